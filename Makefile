@@ -1,0 +1,43 @@
+# A thin front for CMake. Each target first installs what it is missing.
+.PHONY: all demo test test-sanitized lint bench clean
+
+JOBS := $(shell nproc)
+CTEST := ctest -j $(JOBS) --output-on-failure --no-tests=error
+
+all:
+	@scripts/setup build
+	@test -f build/build.ninja || cmake -S . -B build -G Ninja
+	@cmake --build build -j $(JOBS) --target strata
+
+demo: all
+	build/strata top tests/fixtures/recorded/cpu.nettrace -n 10
+	build/strata flame tests/fixtures/recorded/cpu.nettrace -o build/demo.svg
+	@echo "Open build/demo.svg in a browser."
+
+test:
+	@scripts/setup build test
+	cmake -S . -B build -G Ninja -DSTRATA_TESTS=ON
+	cmake --build build -j $(JOBS)
+	$(CTEST) --test-dir build
+
+test-sanitized:
+	@scripts/setup build test
+	cmake -S . -B build/sanitized -G Ninja -DSTRATA_TESTS=ON -DSTRATA_SANITIZE=address,undefined
+	cmake --build build/sanitized -j $(JOBS)
+	$(CTEST) --test-dir build/sanitized
+
+lint:
+	@scripts/setup build test lint
+	cmake -S . -B build -G Ninja -DSTRATA_TESTS=ON
+	cmake --build build -j $(JOBS)
+	scripts/lint
+
+# make bench ONLY="traces heaps" runs some of bench/jobs.
+bench:
+	@scripts/setup build test
+	@test -f build/build.ninja || cmake -S . -B build -G Ninja
+	@cmake --build build -j $(JOBS)
+	python3 -B bench/run.py $(ONLY)
+
+clean:
+	rm -rf build

@@ -1,0 +1,102 @@
+#include "base/blob.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <uniconv.h>
+#include <unistd.h>
+
+static strata_error *read_all(int descriptor, const char *path, struct buffer *contents)
+{
+    enum { STEP = 1 << 20 };
+    for (;;) {
+        char *room = buffer_room(contents, STEP);
+        TRY(allocated(room));
+        ssize_t size = read(descriptor, room, STEP);
+        if (size == 0)
+            return NULL;
+        if (size > 0)
+            contents->size += (size_t)size;
+        else if (errno != EINTR)
+            return error_from_errno(errno, "%s", path);
+    }
+}
+
+static strata_error *load(int descriptor, const char *path, struct blob *ret)
+{
+    struct stat status;
+    if (fstat(descriptor, &status) != 0)
+        return error_from_errno(errno, "%s", path);
+    if (S_ISREG(status.st_mode) && status.st_size > 0 && lseek(descriptor, 0, SEEK_CUR) == 0) {
+        void *data = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+        if (data == MAP_FAILED)
+            return error_from_errno(errno, "%s", path);
+        *ret = (struct blob){bytes_at(data, (size_t)status.st_size), BLOB_MAPPED};
+        return NULL;
+    }
+    struct buffer contents = {0};
+    strata_error *error = read_all(descriptor, path, &contents);
+    if (!error)
+        *ret = blob_from_buffer(&contents);
+    buffer_free(&contents);
+    return error;
+}
+
+strata_error *blob_open(const char *path, struct blob *ret)
+{
+    *ret = (struct blob){0};
+    if (strcmp(path, "-") == 0)
+        return load(STDIN_FILENO, "standard input", ret);
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return error_from_errno(errno, "%s", path);
+    strata_error *error = load(descriptor, path, ret);
+    close(descriptor);
+    return error;
+}
+
+struct blob blob_from_buffer(struct buffer *buffer)
+{
+    struct blob blob = {bytes_at(buffer->data, buffer->size), BLOB_ALLOCATED};
+    buffer->data = NULL;
+    buffer_free(buffer);
+    return blob;
+}
+
+void blob_release(const struct blob *blob, struct bytes part)
+{
+    if (blob->kind != BLOB_MAPPED || !part.size)
+        return;
+    size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    size_t slack = (uintptr_t)part.data % page;
+    madvise((void *)(part.data - slack), part.size + slack, MADV_DONTNEED);
+}
+
+void blob_close(struct blob *blob)
+{
+    if (blob->kind == BLOB_MAPPED)
+        munmap((void *)blob->bytes.data, blob->bytes.size);
+    else if (blob->kind == BLOB_ALLOCATED)
+        free((void *)blob->bytes.data);
+    *blob = (struct blob){0};
+}
+
+strata_error *blob_text(struct blob *blob, struct bytes *ret)
+{
+    *ret = blob->bytes;
+    if (bytes_start_with(*ret, "\xEF\xBB\xBF")) {
+        *ret = bytes_at(ret->data + 3, ret->size - 3);
+    } else if (bytes_start_with(*ret, "\xFF\xFE") || bytes_start_with(*ret, "\xFE\xFF")) {
+        size_t size = 0;
+        uint8_t *text = u8_conv_from_encoding(
+            "UTF-16", iconveh_question_mark, (const char *)ret->data, ret->size, NULL, NULL, &size);
+        if (!text)
+            return error_from_errno(errno, "converting from UTF-16");
+        blob_close(blob);
+        *blob = (struct blob){bytes_at(text, size), BLOB_ALLOCATED};
+        *ret = blob->bytes;
+    }
+    return NULL;
+}

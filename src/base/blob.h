@@ -1,0 +1,25 @@
+/* A whole file in memory: mapped in place where the system allows it, otherwise read. */
+#ifndef STRATA_BASE_BLOB_H
+#define STRATA_BASE_BLOB_H
+
+#include "base/buffer.h"
+
+struct blob {
+    struct bytes bytes;
+    enum { BLOB_BORROWED, BLOB_MAPPED, BLOB_ALLOCATED } kind;
+};
+
+/* "-" is standard input. Errors name the path. */
+MUST_CHECK strata_error *blob_open(const char *path, struct blob *ret);
+/* Takes over the buffer's memory and leaves the buffer empty. */
+struct blob blob_from_buffer(struct buffer *buffer);
+/* Says that `part` has been read, so that it need not count as this program's memory. It stays
+ * readable. A reader of large files calls this every few megabytes. */
+void blob_release(const struct blob *blob, struct bytes part);
+void blob_close(struct blob *blob);
+
+/* The blob as UTF-8 text, without a byte-order mark. Where the mark says UTF-16, as in the files
+ * that PowerShell writes, the blob is replaced by the converted text. */
+MUST_CHECK strata_error *blob_text(struct blob *blob, struct bytes *ret);
+
+#endif

@@ -1,0 +1,33 @@
+#include "base/cursor.h"
+
+static struct bytes take_terminated(struct cursor *cursor, const uint8_t *terminator, size_t width)
+{
+    if (!terminator) {
+        cursor_fail(cursor);
+        return bytes_at(cursor->at, 0);
+    }
+    struct bytes text = bytes_at(cursor->at, (size_t)(terminator - cursor->at));
+    cursor->at = terminator + width;
+    return text;
+}
+
+struct bytes cursor_cstring(struct cursor *cursor)
+{
+    return take_terminated(cursor, memchr(cursor->at, 0, cursor_left(cursor)), 1);
+}
+
+struct bytes cursor_utf16z(struct cursor *cursor)
+{
+    const uint8_t *at = cursor->at;
+    /* Method names are most of the bytes read from a trace, so pass four units at a time. */
+    for (; cursor->end - at >= 8; at += 8) {
+        uint64_t units = load_u64(at);
+        if ((units - 0x0001000100010001) & ~units & 0x8000800080008000)
+            break;
+    }
+    for (; cursor->end - at >= 2; at += 2) {
+        if (!load_u16(at))
+            return take_terminated(cursor, at, 2);
+    }
+    return take_terminated(cursor, NULL, 2);
+}

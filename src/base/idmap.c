@@ -1,0 +1,99 @@
+#include "base/idmap.h"
+
+#include <stdlib.h>
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+static strata_error *grow(struct idmap *map)
+{
+    if (map->count >= NO_INDEX / 2)
+        return error_limit("more than %u distinct keys in one table", NO_INDEX / 2);
+    struct idmap larger = {.count = map->count, .capacity = map->slots ? map->capacity * 2 : 16};
+    larger.slots = malloc(larger.capacity * sizeof *larger.slots);
+    TRY(allocated(larger.slots));
+    larger.seed = (uintptr_t)larger.slots * 0x94D049BB133111EB;
+    idmap_clear(&larger);
+    for (size_t i = 0; i < map->capacity; i++) {
+        const struct idmap_slot *slot = &map->slots[i];
+        if (slot->value != NO_INDEX)
+            *idmap_probe(&larger, slot->key, slot->subkey) = *slot;
+    }
+    larger.count = map->count;
+    free(map->slots);
+    *map = larger;
+    return NULL;
+}
+
+static strata_error *claim(struct idmap *map, uint64_t key, uint32_t subkey,
+                           struct idmap_slot **ret)
+{
+    if (map->count * 2 >= map->capacity)
+        TRY(grow(map));
+    struct idmap_slot *slot = idmap_probe(map, key, subkey);
+    if (slot->value == NO_INDEX) {
+        slot->key = key;
+        slot->subkey = subkey;
+        map->count++;
+    }
+    *ret = slot;
+    return NULL;
+}
+
+strata_error *idmap_put(struct idmap *map, uint64_t key, uint32_t subkey, uint32_t value)
+{
+    struct idmap_slot *slot;
+    TRY(claim(map, key, subkey, &slot));
+    slot->value = value;
+    return NULL;
+}
+
+strata_error *idmap_intern(struct idmap *map, uint64_t key, uint32_t subkey, uint32_t fresh,
+                           uint32_t *ret)
+{
+    struct idmap_slot *slot;
+    TRY(claim(map, key, subkey, &slot));
+    if (slot->value == NO_INDEX)
+        slot->value = fresh;
+    *ret = slot->value;
+    return NULL;
+}
+
+uint32_t idmap_remove(struct idmap *map, uint64_t key, uint32_t subkey)
+{
+    struct idmap_slot *slot = map->slots ? idmap_probe(map, key, subkey) : NULL;
+    if (!slot || slot->value == NO_INDEX)
+        return NO_INDEX;
+    uint32_t removed = slot->value;
+    /* Pull later entries back over the hole, so that no probe stops short of them. */
+    size_t mask = map->capacity - 1, hole = (size_t)(slot - map->slots);
+    for (size_t at = (hole + 1) & mask; map->slots[at].value != NO_INDEX; at = (at + 1) & mask) {
+        size_t home = idmap_home(map, map->slots[at].key, map->slots[at].subkey);
+        if (((at - home) & mask) >= ((at - hole) & mask)) {
+            map->slots[hole] = map->slots[at];
+            hole = at;
+        }
+    }
+    map->slots[hole].value = NO_INDEX;
+    map->count--;
+    return removed;
+}
+
+void idmap_clear(struct idmap *map)
+{
+    if (map->slots)
+        memset(map->slots, 0xFF, map->capacity * sizeof *map->slots);
+    map->count = 0;
+}
+
+void idmap_free(struct idmap *map)
+{
+    free(map->slots);
+    *map = (struct idmap){0};
+}
+
+struct digest digest_of(struct bytes run, uint64_t salt)
+{
+    /* The salt goes in afterwards: a seeded hash of a long run first rebuilds its secret. */
+    XXH128_hash_t hash = XXH3_128bits(run.data, run.size);
+    return (struct digest){hash.low64 + salt * 0x9E3779B97F4A7C15, (uint32_t)hash.high64};
+}

@@ -1,0 +1,296 @@
+#include "base/source.h"
+
+#include <archive.h>
+#include <archive_entry.h>
+#include <errno.h>
+#include <inttypes.h>
+
+#include "base/folder.h"
+#include "base/text.h"
+
+/* docs/limits.md explains these. */
+enum { MAX_MEMBERS = 20000, MAX_ARCHIVE_NESTING = 3, MAX_FOLDER_DEPTH = 6, MAX_EXPANSION = 250 };
+static const uint64_t ALWAYS_ALLOWED_SIZE = 256 << 20;
+
+static bool is_archive(struct bytes head)
+{
+    static const char *const magics[] = {"PK\3\4",   "PK\5\6", "\x1F\x8B\x08", "\x28\xB5\x2F\xFD",
+                                         "\3757zXZ", "BZh9",   "MSCF"};
+    for (size_t i = 0; i < COUNT_OF(magics); i++) {
+        if (bytes_start_with(head, magics[i]))
+            return true;
+    }
+    return head.size > 262 && memcmp(head.data + 257, "ustar", 5) == 0;
+}
+
+static uint64_t expansion_limit(const struct member *member)
+{
+    while (member->archive)
+        member = member->archive;
+    return MAX(ALWAYS_ALLOWED_SIZE, (uint64_t)member->blob.bytes.size * MAX_EXPANSION);
+}
+
+static strata_error *too_large(const struct member *member)
+{
+    return error_limit("%s expands to more than %" PRIu64 " MB, over %d times the size of its "
+                       "archive; unpack it first if it is genuine",
+                       member->name, expansion_limit(member) / 1000000, MAX_EXPANSION);
+}
+
+static strata_error *describe_damage(struct source *source, struct archive *reader,
+                                     const char **ret)
+{
+    if (archive_errno(reader) == ENOMEM)
+        return error_no_memory();
+    const char *cause = archive_error_string(reader);
+    *ret = arena_strdup(&source->arena, cause ? cause : "the compressed data ends early");
+    return allocated(*ret);
+}
+
+/* Runs `job` on a reader that stands before the archive's first entry. */
+static strata_error *
+with_reader(struct source *source, struct member *archive, struct member *member,
+            strata_error *job(struct source *, struct archive *, struct member *))
+{
+    TRY(member_load(source, archive));
+    struct archive *reader = archive_read_new();
+    TRY(allocated(reader));
+    archive_read_support_filter_gzip(reader);
+    archive_read_support_filter_zstd(reader);
+    archive_read_support_filter_xz(reader);
+    archive_read_support_filter_bzip2(reader);
+    archive_read_support_format_zip(reader);
+    archive_read_support_format_tar(reader);
+    archive_read_support_format_cab(reader);
+    archive_read_support_format_raw(reader);
+    strata_error *error;
+    if (archive_read_open_memory(reader, archive->blob.bytes.data, archive->blob.bytes.size) ==
+        ARCHIVE_OK)
+        error = job(source, reader, member);
+    else
+        error =
+            describe_damage(source, reader, member == archive ? &source->damage : &member->damage);
+    archive_read_free(reader);
+    return error;
+}
+
+/* Reads until `contents` holds at least `most` bytes. Damage keeps what came before it. */
+static strata_error *read_entry(struct source *source, struct archive *reader,
+                                struct member *member, uint64_t most, struct buffer *contents)
+{
+    while (contents->size < most) {
+        char *room = buffer_room(contents, MEMBER_HEAD_SIZE);
+        TRY(allocated(room));
+        la_ssize_t size = archive_read_data(reader, room, MEMBER_HEAD_SIZE);
+        if (size <= 0)
+            return size < 0 ? describe_damage(source, reader, &member->damage) : NULL;
+        contents->size += (size_t)size;
+        TRY(work_step(source->work, "expanding", (uint64_t)archive_filter_bytes(reader, -1),
+                      member->archive->blob.bytes.size));
+    }
+    return NULL;
+}
+
+static strata_error *expand(struct source *source, struct archive *reader, struct member *member)
+{
+    struct archive_entry *entry;
+    for (size_t i = 0; i <= member->entry; i++) {
+        if (archive_read_next_header(reader, &entry) < ARCHIVE_WARN)
+            return describe_damage(source, reader, &member->damage);
+    }
+    struct buffer contents = {0};
+    uint64_t limit = expansion_limit(member);
+    strata_error *error = read_entry(source, reader, member, limit + 1, &contents);
+    if (!error && contents.size > limit)
+        error = too_large(member);
+    if (!error)
+        member->blob = blob_from_buffer(&contents);
+    buffer_free(&contents);
+    return error;
+}
+
+strata_error *member_load(struct source *source, struct member *member)
+{
+    if (member->is_loaded)
+        return NULL;
+    if (member->size > expansion_limit(member))
+        return too_large(member);
+    TRY(with_reader(source, member->archive, member, expand));
+    member->is_loaded = true;
+    member->size = member->blob.bytes.size;
+    return NULL;
+}
+
+void member_unload(struct member *member)
+{
+    if (!member->archive)
+        return;
+    blob_close(&member->blob);
+    member->is_loaded = false;
+}
+
+static strata_error *new_member(struct source *source, const char *name, struct member **ret)
+{
+    if (source->members.count + source->archives.count >= MAX_MEMBERS)
+        return error_limit("it holds more than %d files", MAX_MEMBERS);
+    struct member *member = *ret = arena_new(&source->arena, struct member, 1);
+    char *copy = arena_strdup(&source->arena, name);
+    if (!member || !copy)
+        return error_no_memory();
+    for (char *at = copy; (at = strchr(at, '\\'));)
+        *at = '/';
+    member->name = copy;
+    return vec_push(&source->members, member);
+}
+
+static strata_error *add_entry(struct source *source, struct archive *reader,
+                               struct archive_entry *entry, struct member *archive, size_t index)
+{
+    const char *name = archive_entry_pathname(entry);
+    if (archive_format(reader) == ARCHIVE_FORMAT_RAW || !name) {
+        const char *dot = strrchr(archive->name, '.');
+        name = dot ? arena_copy(&source->arena, archive->name, (size_t)(dot - archive->name))
+                   : archive->name;
+        TRY(allocated(name));
+    }
+    if (archive_entry_is_data_encrypted(entry))
+        return error_unsupported("%s is encrypted; unpack it first", name);
+    struct member *member;
+    TRY(new_member(source, name, &member));
+    member->archive = archive;
+    member->entry = index;
+    member->size = (uint64_t)MAX(archive_entry_size(entry), 0);
+
+    struct buffer head = {0};
+    strata_error *error = read_entry(source, reader, member, MEMBER_HEAD_SIZE, &head);
+    member->head = bytes_at(arena_copy(&source->arena, head.data, head.size), head.size);
+    buffer_free(&head);
+    TRY(error);
+    if (member->damage && !source->damage && !member->head.size)
+        source->damage = member->damage;
+    return allocated(member->head.data);
+}
+
+static strata_error *list_entries(struct source *source, struct archive *reader,
+                                  struct member *archive)
+{
+    for (size_t index = 0;; index++) {
+        struct archive_entry *entry;
+        int status = archive_read_next_header(reader, &entry);
+        if (status == ARCHIVE_EOF)
+            return NULL;
+        if (status < ARCHIVE_WARN)
+            return describe_damage(source, reader, &source->damage);
+        if ((uint64_t)archive_filter_bytes(reader, 0) > expansion_limit(archive))
+            return too_large(archive);
+        if (archive_entry_filetype(entry) == AE_IFREG)
+            TRY(add_entry(source, reader, entry, archive, index));
+        /* A lone compressed file has no second entry, and looking for one would expand it all. */
+        if (archive_format(reader) == ARCHIVE_FORMAT_RAW)
+            return NULL;
+    }
+}
+
+/* Replaces each archive among the members from `first` on by the files in it. */
+static strata_error *open_archives(struct source *source, size_t first)
+{
+    for (size_t i = first; i < source->members.count;) {
+        struct member *member = source->members.items[i];
+        if (!is_archive(member->head)) {
+            i++;
+            continue;
+        }
+        size_t nesting = 1;
+        for (const struct member *outer = member->archive; outer; outer = outer->archive)
+            nesting++;
+        if (nesting > MAX_ARCHIVE_NESTING)
+            return error_limit("archives are nested more than %d deep", MAX_ARCHIVE_NESTING);
+        TRY(vec_push(&source->archives, member));
+        memmove(&source->members.items[i], &source->members.items[i + 1],
+                (--source->members.count - i) * sizeof(struct member *));
+        TRY(with_reader(source, member, member, list_entries));
+        if (member->damage && !source->damage)
+            source->damage = member->damage;
+        member_unload(member);
+    }
+    return NULL;
+}
+
+static void set_loaded(struct member *member)
+{
+    member->is_loaded = true;
+    member->head = member->blob.bytes;
+    member->size = member->blob.bytes.size;
+}
+
+static strata_error *add_file(struct source *source, const char *path, const char *name)
+{
+    struct member *member;
+    TRY(new_member(source, name, &member));
+    TRY(blob_open(path, &member->blob));
+    set_loaded(member);
+    if (strcmp(path, "-") == 0)
+        return NULL;
+    member->path = arena_strdup(&source->arena, path);
+    return allocated(member->path);
+}
+
+static strata_error *add_folder(struct source *source, const char *path, size_t depth)
+{
+    folder_listing listing = {0};
+    strata_error *error = folder_list(path, &source->arena, &listing);
+    for (size_t i = 0; !error && i < listing.count; i++) {
+        const struct folder_entry *entry = &listing.items[i];
+        if (!entry->is_folder)
+            error = add_file(source, entry->path, entry->path + strlen(source->path) + 1);
+        else if (depth < MAX_FOLDER_DEPTH && entry->name[0] != '.')
+            error = add_folder(source, entry->path, depth + 1);
+    }
+    vec_free(&listing);
+    return error;
+}
+
+static strata_error *start(struct source *source, const char *path, const struct work *work)
+{
+    *source = (struct source){.work = work};
+    source->path = arena_strdup(&source->arena, path);
+    return allocated(source->path);
+}
+
+strata_error *source_add_file(struct source *source, const char *path)
+{
+    size_t first = source->members.count;
+    TRY(add_file(source, path, (const char *)path_last_component(bytes_of(path)).data));
+    return error_prefix(open_archives(source, first), "%s", path);
+}
+
+strata_error *source_open(struct source *source, const char *path, const struct work *work)
+{
+    TRY(start(source, path, work));
+    if (!path_is_folder(path))
+        return source_add_file(source, path);
+    TRY(add_folder(source, path, 1));
+    return error_prefix(open_archives(source, 0), "%s", path);
+}
+
+strata_error *source_open_memory(struct source *source, const char *name, struct bytes contents,
+                                 const struct work *work)
+{
+    TRY(start(source, name, work));
+    struct member *member;
+    TRY(new_member(source, name, &member));
+    member->blob.bytes = contents;
+    set_loaded(member);
+    return error_prefix(open_archives(source, 0), "%s", name);
+}
+
+void source_close(struct source *source)
+{
+    for (size_t i = 0; i < source->members.count; i++)
+        blob_close(&source->members.items[i]->blob);
+    for (size_t i = 0; i < source->archives.count; i++)
+        blob_close(&source->archives.items[i]->blob);
+    vec_free(&source->members);
+    vec_free(&source->archives);
+    arena_free(&source->arena);
+}

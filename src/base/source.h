@@ -1,0 +1,53 @@
+/* What a user names as input, as a list of member files: a file, standard input, a folder, or a
+ * compressed file or archive (gzip, zstd, xz, bzip2, zip, tar, cab), also one inside another.
+ *
+ * Members of an archive are expanded into memory, and only when asked for. Nothing is written. */
+#ifndef STRATA_BASE_SOURCE_H
+#define STRATA_BASE_SOURCE_H
+
+#include "base/arena.h"
+#include "base/blob.h"
+#include "base/vec.h"
+#include "base/work.h"
+
+/* The most that is read from a compressed member to recognise it. */
+enum { MEMBER_HEAD_SIZE = 64 << 10 };
+
+struct member {
+    const char *name; /* its path within the archive or folder, with forward slashes */
+    const char *path; /* NULL unless it is a file of its own on disk */
+    struct bytes head;
+    uint64_t size; /* 0 if not known before loading */
+
+    /* Set by member_load(). */
+    struct blob blob;
+    bool is_loaded;
+    const char *damage; /* why the archive gave only part of it, or NULL */
+
+    struct member *archive; /* what it is expanded from */
+    size_t entry;
+};
+
+struct source {
+    const char *path;
+    VEC(struct member *) members;  /* without the archives themselves */
+    VEC(struct member *) archives; /* kept open for loading members */
+    const char *damage;            /* why an archive's listing may be incomplete, or NULL */
+    const struct work *work;
+    struct arena arena;
+};
+
+/* Close the source even if these fail. `contents` is borrowed. */
+MUST_CHECK strata_error *source_open(struct source *source, const char *path,
+                                     const struct work *work);
+MUST_CHECK strata_error *source_open_memory(struct source *source, const char *name,
+                                            struct bytes contents, const struct work *work);
+/* Adds a further file that belongs with the first, such as a trace's sibling. */
+MUST_CHECK strata_error *source_add_file(struct source *source, const char *path);
+/* Fills `member->blob`, once. */
+MUST_CHECK strata_error *member_load(struct source *source, struct member *member);
+/* Frees an expanded member's memory. It can be loaded again. */
+void member_unload(struct member *member);
+void source_close(struct source *source);
+
+#endif

@@ -1,0 +1,20 @@
+pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
+find_program(python python3 REQUIRED)
+
+file(GLOB unit_tests CONFIGURE_DEPENDS unit/test_*.c)
+foreach(source ${unit_tests})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_include_directories(${name} PRIVATE .)
+  target_link_libraries(${name} PRIVATE strata_core PkgConfig::cmocka)
+  add_test(NAME unit/${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(unit/${name} PROPERTIES TIMEOUT 300)
+endforeach()
+
+file(GLOB scenarios CONFIGURE_DEPENDS scenarios/test_*.py)
+foreach(source ${scenarios})
+  get_filename_component(name ${source} NAME_WE)
+  add_test(NAME scenarios/${name} COMMAND ${python} -B ${CMAKE_CURRENT_SOURCE_DIR}/run.py ${name})
+  set_tests_properties(scenarios/${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600
+    ENVIRONMENT "STRATA=$<TARGET_FILE:strata>;STRATA_SANITIZE=${STRATA_SANITIZE}")
+endforeach()
