@@ -1,0 +1,91 @@
+/* An opened input, and what a format implements to be one.
+ *
+ * Each folder src/formats/NAME defines `const struct format NAME_format`; the build lists them.
+ * A format is recognised by content. A file is used by one thread at a time. */
+#ifndef STRATA_FORMATS_FILE_H
+#define STRATA_FORMATS_FILE_H
+
+#include "base/source.h"
+#include "model/profile.h"
+#include "model/trace.h"
+
+struct strata_file {
+    const char *path; /* as the user named it */
+    const struct format *format;
+    struct source source;
+    /* The members that the format recognised, by name. One, unless it `merges_members`. */
+    VEC(struct member *) members;
+    struct bytes contents; /* of the first; for a text format, UTF-8 with no byte-order mark */
+    struct notes notes;    /* damage and losses, which affect every result */
+    struct arena arena;
+    struct trace *trace; /* set by the format, if the file has events */
+    void *state;         /* the format's */
+    VEC(struct file_memo) memos;
+};
+
+/* The surest format wins. Among a folder's or an archive's members, so do the surest members. */
+enum confidence { NOT_THIS_FORMAT, MAYBE_THIS_FORMAT, LIKELY_THIS_FORMAT, SURELY_THIS_FORMAT };
+
+struct heap;
+struct heap_request;
+struct gc_log;
+struct jit_log;
+struct timeline;
+
+/* Only `name`, `description` and `recognise` are required. Errors need not name the file. */
+struct format {
+    const char *name;        /* "nettrace" */
+    const char *description; /* ".NET EventPipe trace (.nettrace)" */
+    bool is_text;
+    bool merges_members;
+
+    /* `head` is the start of the file: at most MEMBER_HEAD_SIZE bytes, fewer after conversion
+     * from UTF-16. `is_whole` says that nothing follows it. */
+    enum confidence (*recognise)(struct bytes head, bool is_whole);
+    /* Does what every question needs and no more. `close` is called even if it fails. */
+    strata_error *(*open)(struct strata_file *file, const struct work *work);
+    void (*close)(struct strata_file *file);
+    /* Adds rows of key and value for `strata info`. */
+    strata_error *(*describe)(struct strata_file *file, const struct work *work,
+                              struct table *facts);
+
+    /* Where these are NULL or absent, they are worked out from the file's events. */
+    strata_error *(*metrics)(struct strata_file *file, const struct work *work, metric_names *ret);
+    /* The request's metric is one that `metrics` gave. Calls profile_init() and adds every
+     * process and thread; the caller narrows the profile to the scope, and frees it. */
+    strata_error *(*profile)(struct strata_file *file, const struct profile_request *request,
+                             struct profile *ret);
+    strata_error *(*heap)(struct strata_file *file, const struct heap_request *request,
+                          struct heap *ret);
+    strata_error *(*collections)(struct strata_file *file, const struct work *work,
+                                 struct gc_log *ret);
+    strata_error *(*compilations)(struct strata_file *file, const struct work *work,
+                                  struct jit_log *ret);
+    strata_error *(*timeline)(struct strata_file *file, const struct work *work,
+                              struct timeline *ret);
+};
+
+/* Ends with NULL. */
+extern const struct format *const all_formats[];
+
+MUST_CHECK strata_error *file_open(const char *path, const struct work *work,
+                                   struct strata_file **ret);
+/* `contents` is borrowed. */
+MUST_CHECK strata_error *file_open_memory(const char *name, struct bytes contents,
+                                          const struct work *work, struct strata_file **ret);
+/* Accepts NULL. */
+void file_close(struct strata_file *file);
+
+/* A result that is costly to work out, kept under a key until the file is closed. */
+struct file_memo {
+    const char *key;
+    void *value;
+    void (*destroy)(void *value);
+};
+
+/* NULL if there is none. */
+void *file_recall(const struct strata_file *file, const char *key);
+/* Copies the key. Destroys the value if it cannot be kept. */
+MUST_CHECK strata_error *file_remember(struct strata_file *file, struct file_memo memo);
+
+#endif

@@ -1,0 +1,173 @@
+/* The profile model: interned frames, stacks of them, and samples that weigh the stacks.
+ *
+ * A stack is a parent stack plus a run of frames. A sampler's stack is one run with no parent, so
+ * no tree has to be built to hold it; a log that pushes and pops adds one frame to a parent.
+ * Equal stacks may have different ids. A parent's id is always lower than its child's.
+ *
+ * Unless the profile is timed, samples of one thread on one stack are added up as they come, so
+ * its size follows the number of distinct stacks and not the length of the recording. */
+#ifndef STRATA_MODEL_PROFILE_H
+#define STRATA_MODEL_PROFILE_H
+
+#include "base/strset.h"
+#include "base/work.h"
+#include "model/metric.h"
+#include "model/scope.h"
+
+enum { EMPTY_STRING = 0, EMPTY_STACK = 0, MAX_STACK_DEPTH = 100000, MAX_COUNTERS = 8 };
+
+/* The root of stacks whose outer frames the recorder cut off. */
+#define CAPPED_STACK_ROOT "(stack cut at 100 frames)"
+/* What views show for EMPTY_STACK. */
+#define NO_STACK_NAME "(no stack)"
+
+enum frame_kind {
+    FRAME_NATIVE,
+    FRAME_MANAGED,
+    FRAME_KERNEL,
+    FRAME_SCRIPT,
+    FRAME_TYPE,   /* a leaf that says what was allocated or thrown; its caller is the function */
+    FRAME_PSEUDO, /* no code at all: a marker such as CAPPED_STACK_ROOT or "(blocked)" */
+};
+
+enum frame_flags { FRAME_UNRESOLVED = 1, FRAME_INFERRED = 2 };
+
+/* Texts are ids in the profile's strings. Frames with one name are one function. */
+struct frame {
+    uint32_t name;        /* as shown: module!Type.Method(args) */
+    uint32_t module;      /* the first spelling met, whatever the case of later ones */
+    uint32_t module_path; /* what patterns see in place of the module, if not empty */
+    uint32_t file, line;  /* only where the request asked for lines */
+    uint16_t kind, flags;
+};
+
+/* The same, to be interned. Leave out what is unknown. */
+struct frame_text {
+    struct bytes module, module_path, function, file;
+    uint32_t line;
+    enum frame_kind kind;
+    unsigned flags;
+};
+
+struct stack {
+    uint64_t first; /* where its own frames start in `stack_frames`, outermost first */
+    uint32_t parent;
+    uint32_t depth;       /* with the parent's frames */
+    uint32_t last_sample; /* a shortcut for adding up */
+};
+
+struct thread {
+    uint32_t tid;     /* or UNKNOWN_ID */
+    uint32_t process; /* an index in `processes` */
+    uint32_t name;
+};
+
+struct sample {
+    int64_t time_ns; /* of the first one added, unless the profile is timed */
+    int64_t weight;
+    uint32_t stack, thread;
+};
+
+/* What a view needs of a file. */
+struct profile_request {
+    const char *metric; /* NULL for the file's default */
+    struct scope scope;
+    bool is_timed; /* keep every sample with its time; those of one thread are in order */
+    bool wants_lines;
+    bool wants_idle;
+    const struct symbol_options *symbols; /* NULL for what the file and its folder hold */
+    const struct heap_request *heap;      /* which snapshot, for the heap metrics; may be NULL */
+    const struct work *work;
+};
+
+struct profile {
+    struct metric metric;
+    /* Further figures of each sample, such as "calls". Set them before adding samples. */
+    struct metric counters[MAX_COUNTERS];
+    size_t counter_count;
+
+    bool is_timed;
+    bool has_times;           /* the format records times at all; the reader sets it */
+    bool weights_are_spans;   /* a sample lasts from its time for its weight, and scopes clip it */
+    int64_t start_ns, end_ns; /* samples outside are dropped as they are added */
+
+    struct strset strings;
+    VEC(struct frame) frames;
+    VEC(struct stack) stacks;
+    vec_u32 stack_frames;
+    struct processes processes;
+    VEC(struct thread) threads;
+    VEC(struct sample) samples;
+    vec_i64 counts; /* `counter_count` for each sample */
+    struct notes notes;
+
+    uint64_t total_magnitude; /* kept below 2^63, so that no sum of weights overflows */
+    struct idmap module_ids, frame_ids, child_ids, thread_ids, sample_ids;
+    struct buffer scratch;
+};
+
+/* Takes the time range and `is_timed` from the request. Free it even if this fails. */
+MUST_CHECK strata_error *profile_init(struct profile *profile, const struct metric *metric,
+                                      const struct profile_request *request);
+void profile_free(struct profile *profile);
+
+static inline const char *profile_string(const struct profile *profile, uint32_t id)
+{
+    return strset_text(&profile->strings, id);
+}
+
+static inline const char *profile_frame_name(const struct profile *profile, uint32_t frame)
+{
+    return profile_string(profile, profile->frames.items[frame].name);
+}
+
+/* Its name is "module!function", or the function alone where there is no module. */
+MUST_CHECK strata_error *profile_frame(struct profile *profile, const struct frame_text *text,
+                                       uint32_t *ret);
+MUST_CHECK strata_error *profile_intern_frame(struct profile *profile, struct frame frame,
+                                              uint32_t *ret);
+
+/* A new stack of `count` frames, outermost first, below `parent`. It is not interned. */
+MUST_CHECK strata_error *profile_add_stack(struct profile *profile, uint32_t parent,
+                                           const uint32_t *frames, size_t count, uint32_t *ret);
+/* `parent` with one more frame, interned. */
+MUST_CHECK strata_error *profile_push_frame(struct profile *profile, uint32_t parent,
+                                            uint32_t frame, uint32_t *ret);
+
+/* A stack's frames, outermost first. They are put together in `scratch` if need be. */
+struct frame_list {
+    const uint32_t *frames;
+    uint32_t count;
+};
+MUST_CHECK strata_error *profile_stack_frames(const struct profile *profile, uint32_t stack,
+                                              vec_u32 *scratch, struct frame_list *ret);
+
+/* The frames that a stack adds to its parent's. */
+static inline struct frame_list profile_own_frames(const struct profile *profile, uint32_t id)
+{
+    const struct stack *stack = &profile->stacks.items[id];
+    return (struct frame_list){profile->stack_frames.items + stack->first,
+                               stack->depth - profile->stacks.items[stack->parent].depth};
+}
+
+/* Interned. `process` is an index in `processes`, or NO_INDEX where the format has none. */
+MUST_CHECK strata_error *profile_thread(struct profile *profile, uint32_t process, uint32_t tid,
+                                        uint32_t *ret);
+/* `counts` has one figure for each counter, or is NULL for zeros. */
+MUST_CHECK strata_error *profile_add_sample(struct profile *profile, struct sample sample,
+                                            const int64_t *counts);
+/* Gives a sample as `profile`'s time range would keep it; false if nothing of it is inside. */
+bool profile_clip_sample(const struct profile *profile, struct sample *sample);
+
+/* Sets `ret` to one flag for each thread: whether the scope's process and threads take it in. */
+typedef VEC(bool) vec_bool;
+MUST_CHECK strata_error *profile_threads_in_scope(const struct profile *profile,
+                                                  const struct scope *scope, struct notes *notes,
+                                                  vec_bool *ret);
+/* Drops the samples of other processes and threads. No samples can be added afterwards. */
+MUST_CHECK strata_error *profile_narrow(struct profile *profile, const struct scope *scope);
+
+/* Rounds, and saturates at the infinities. */
+int64_t ms_to_ns(double ms);
+
+#endif

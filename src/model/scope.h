@@ -1,0 +1,36 @@
+/* The part of a recording that a question is about. */
+#ifndef STRATA_MODEL_SCOPE_H
+#define STRATA_MODEL_SCOPE_H
+
+#include "model/notes.h"
+#include "model/process.h"
+
+struct scope {
+    const char *process;     /* a name or an id; NULL for all */
+    const char *threads;     /* ids or names, separated by commas; NULL for all */
+    double start_ms, end_ms; /* both ends belong to it; infinite where there is no bound */
+};
+
+#define WHOLE_SCOPE ((struct scope){NULL, NULL, -INFINITY, INFINITY})
+
+static inline bool scope_bounds_time(const struct scope *scope)
+{
+    return isfinite(scope->start_ms) || isfinite(scope->end_ms);
+}
+
+static inline bool scope_has_time(const struct scope *scope, double time_ms)
+{
+    return time_ms >= scope->start_ms && time_ms <= scope->end_ms;
+}
+
+/* `name` may be NULL. */
+bool scope_has_thread(const struct scope *scope, uint32_t tid, const char *name);
+
+/* The index of the process that the scope names, or NO_INDEX if it names none. Case and ".exe"
+ * are ignored. Of several, it is the last one started, and a note names the others. If there is
+ * no such process, the error lists the busiest. */
+MUST_CHECK strata_error *scope_pick_process(const struct scope *scope,
+                                            const struct processes *processes, struct notes *notes,
+                                            uint32_t *ret);
+
+#endif

@@ -1,0 +1,70 @@
+/* A trace's lifetime and its schemas. Scanning is in trace_scan.c. */
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "model/trace_decoder.h"
+
+enum { MAX_SCHEMAS = 1 << 20 };
+
+void trace_init(struct trace *trace, const struct trace_decoder *decoder, void *state,
+                struct notes *notes)
+{
+    *trace = (struct trace){
+        .ticks_per_second = 1000000000,
+        .pointer_size = 8,
+        .pid = UNKNOWN_ID,
+        .notes = notes,
+        .decoder = decoder,
+        .state = state,
+        .schema_lock = PTHREAD_MUTEX_INITIALIZER,
+    };
+}
+
+void trace_free(struct trace *trace)
+{
+    vec_free(&trace->chunks);
+    vec_free(&trace->schemas);
+    idmap_free(&trace->schema_ids);
+    arena_free(&trace->arena);
+}
+
+strata_error *trace_add_schema(struct trace *trace, struct digest key, const struct schema *schema,
+                               uint32_t *ret)
+{
+    *ret = idmap_get(&trace->schema_ids, key.key, key.subkey);
+    if (*ret != NO_INDEX)
+        return NULL;
+    if (trace->schemas.count == MAX_SCHEMAS)
+        return error_limit("there are more than %d kinds of event", MAX_SCHEMAS);
+    struct schema *copy = arena_new(&trace->arena, struct schema, 1);
+    TRY(allocated(copy));
+    *copy = *schema;
+    copy->index = *ret = (uint32_t)trace->schemas.count;
+    copy->provider = arena_strdup(&trace->arena, schema->provider ? schema->provider : "");
+    copy->name = arena_strdup(&trace->arena, schema->name ? schema->name : "");
+    copy->description.data = (const uint8_t *)arena_copy(&trace->arena, schema->description.data,
+                                                         schema->description.size);
+    if (!copy->provider || !copy->name || !copy->description.data)
+        return error_no_memory();
+    TRY(vec_push(&trace->schemas, copy));
+    return idmap_put(&trace->schema_ids, key.key, key.subkey, *ret);
+}
+
+strata_error *worker_add_schema(struct scan_worker *worker, struct digest key,
+                                const struct schema *schema, uint32_t *ret)
+{
+    pthread_mutex_lock(&worker->trace->schema_lock);
+    strata_error *error = trace_add_schema(worker->trace, key, schema, ret);
+    pthread_mutex_unlock(&worker->trace->schema_lock);
+    return error ? error : idmap_put(&worker->schema_ids, key.key, key.subkey, *ret);
+}
+
+void batch_damage(struct batch *batch, const char *format, ...)
+{
+    if (batch->damage[0])
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(batch->damage, sizeof batch->damage, format, arguments);
+    va_end(arguments);
+}

@@ -1,0 +1,96 @@
+/* The events model: a recording that can be scanned, any number of times, in time order.
+ *
+ * Nothing is stored per event. The format cuts the file into chunks that decode independently;
+ * a scan decodes them on all cores, keeps only what its listeners asked for, and merges the
+ * results by time, ties in file order. One scan at a time may run on a trace.
+ *
+ * This header is for those who read a trace. Formats implement model/trace_decoder.h. */
+#ifndef STRATA_MODEL_TRACE_H
+#define STRATA_MODEL_TRACE_H
+
+#include <pthread.h>
+
+#include "base/blob.h"
+#include "base/idmap.h"
+#include "base/work.h"
+#include "model/event.h"
+#include "model/notes.h"
+
+struct chunk {
+    int64_t first_ticks; /* no event in it is earlier */
+    const struct blob *blob;
+    struct bytes bytes; /* within the blob */
+    uint32_t number;    /* for the format's own use */
+};
+
+struct trace {
+    int64_t zero_ticks; /* time 0 of every report */
+    int64_t ticks_per_second;
+    int64_t start_unix_ns; /* the same moment by the calendar; 0 if unknown */
+    uint32_t pointer_size, cpu_count;
+    uint32_t pid;               /* where the file covers one process; otherwise UNKNOWN_ID */
+    int64_t sample_interval_ns; /* where the header gives it; otherwise 0 */
+    uint32_t stack_frame_cap;   /* the depth at which the recorder cuts stacks, or 0 */
+    bool has_kernel_stacks;     /* stacks come as records of their own, after their events */
+
+    /* Complete once a scan has reached the end. */
+    bool is_counted;
+    uint64_t event_count, lost_events;
+    int64_t last_ticks;
+
+    struct notes *notes; /* the file's: damage and losses go here */
+
+    const struct trace_decoder *decoder;
+    void *state;              /* the format's */
+    VEC(struct chunk) chunks; /* in file order */
+    bool is_in_order;         /* file order is time order, so there is nothing to merge */
+
+    pthread_mutex_t schema_lock; /* held to use `schemas` while a scan runs */
+    VEC(const struct schema *) schemas;
+    struct idmap schema_ids;
+    struct arena arena;
+};
+
+enum { MAX_LISTENERS = 8 };
+
+struct listener {
+    /* Gives 0 to skip events of this schema, or a tag up to 255 that `handle` will get. Called
+     * once for each schema, never twice at a time, but on any thread and while `handle` runs. */
+    unsigned (*classify)(void *context, const struct schema *schema);
+    /* Called in time order, on the thread that started the scan. */
+    strata_error *(*handle)(void *context, const struct event *event, unsigned tag);
+    void *context;
+};
+
+struct scan {
+    struct listener listeners[MAX_LISTENERS]; /* an event goes to them in this order */
+    size_t listener_count;
+    bool wants_stacks; /* otherwise `frames` may be left empty */
+    bool is_unordered; /* file order will do, which is faster */
+    const bool *stop;  /* if not NULL, the scan ends once a listener has set it */
+    const struct work *work;
+};
+
+static inline void scan_add(struct scan *scan, struct listener listener)
+{
+    scan->listeners[scan->listener_count++] = listener;
+}
+
+MUST_CHECK strata_error *trace_scan(struct trace *trace, const struct scan *scan);
+
+/* From the start of the trace. */
+static inline double trace_ms(const struct trace *trace, int64_t ticks)
+{
+    return (double)(int64_t)((uint64_t)ticks - (uint64_t)trace->zero_ticks) * 1000 /
+           (double)trace->ticks_per_second;
+}
+
+/* The same, kept within +-4e18 so that differences cannot overflow. */
+static inline int64_t trace_ns(const struct trace *trace, int64_t ticks)
+{
+    double ns = (double)(int64_t)((uint64_t)ticks - (uint64_t)trace->zero_ticks) *
+                (1e9 / (double)trace->ticks_per_second);
+    return (int64_t)MAX(MIN(ns, 4e18), -4e18);
+}
+
+#endif
