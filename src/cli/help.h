@@ -1,0 +1,17 @@
+/* Help texts, written from the commands' own descriptions. */
+#ifndef STRATA_CLI_HELP_H
+#define STRATA_CLI_HELP_H
+
+#include <stdio.h>
+
+#include "query/command.h"
+
+/* The commands in src/cli/commands. Ends with NULL. */
+extern const struct command *const terminal_commands[];
+
+/* Lists the commands whose names start with `prefix`; false if there are none. */
+bool print_command_list(FILE *out, const char *prefix);
+void print_overview(FILE *out);
+void print_command_help(FILE *out, const struct command *command);
+
+#endif

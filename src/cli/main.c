@@ -1,0 +1,160 @@
+/* The command line: finds the command, runs it, and turns the outcome into an exit status. */
+#include <locale.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "base/folder.h"
+#include "base/outfile.h"
+#include "cli/help.h"
+#include "cli/terminal.h"
+#include "query/query.h"
+
+struct invocation {
+    struct query query;
+    struct workspace workspace;
+    struct outfile output;
+    struct progress_bar bar;
+    strata_error *(*write_output)(void *context, struct bytes contents);
+};
+
+/* Inputs are mapped, so one that is cut while it is being read faults. */
+static void on_bus_error(int number)
+{
+    static const char message[] = "strata: an input file shrank or vanished while it was read\n";
+    (void)number;
+    ssize_t written = write(STDERR_FILENO, message, sizeof message - 1);
+    (void)written;
+    _exit(EXIT_UNREADABLE);
+}
+
+static strata_error *write_past_progress_bar(void *context, struct bytes contents)
+{
+    struct invocation *invocation = context;
+    progress_bar_erase(&invocation->bar);
+    return invocation->write_output(&invocation->output, contents);
+}
+
+static bool is_input(const struct query *query, const char *path)
+{
+    bool is_same = false;
+    for (size_t i = 0; i < query->operands.count; i++)
+        is_same |= paths_are_one_file(query->operands.items[i], path);
+    for (size_t i = 0; i < query->arguments.count; i++) {
+        const struct argument *argument = &query->arguments.items[i];
+        is_same |=
+            argument->option->flags & OPTION_READS && paths_are_one_file(argument->value, path);
+    }
+    return is_same;
+}
+
+static strata_error *open_output(struct invocation *invocation)
+{
+    struct query *query = &invocation->query;
+    /* A command with an --output of its own, such as a recording, writes that file itself. */
+    bool is_common = command_option(query->command, "output") == &common_options[0];
+    const char *path = is_common ? query_text(query, "output") : NULL;
+    if (path && is_input(query, path))
+        return error_usage("-o %s would replace an input", path);
+    TRY(outfile_open(&invocation->output, path));
+    query->out = &invocation->output.buffer;
+    query->is_terminal = isatty(invocation->output.descriptor);
+    if (!query->is_terminal)
+        return NULL;
+    const char *no_colour = getenv("NO_COLOR");
+    query->is_coloured = !no_colour || !*no_colour;
+    query->terminal_width = terminal_width(invocation->output.descriptor);
+    invocation->write_output = query->out->drain;
+    query->out->drain = write_past_progress_bar;
+    query->out->context = invocation;
+    return NULL;
+}
+
+static strata_error *invoke(struct invocation *invocation, size_t count, const char *const *words)
+{
+    TRY(query_parse(&invocation->query, count, words));
+    TRY(open_output(invocation));
+    progress_bar_attach(&invocation->bar, &invocation->query.work);
+    TRY(query_run(&invocation->query));
+    return outfile_commit(&invocation->output);
+}
+
+static int run(const struct command *command, size_t count, const char *const *words)
+{
+    struct invocation invocation = {0};
+    struct query *query = &invocation.query;
+    query_init(query, command, &invocation.workspace);
+    strata_error *error = invoke(&invocation, count, words);
+    progress_bar_erase(&invocation.bar);
+    if (error) {
+        /* Damage in a file is often why the question could not be answered. */
+        if (!query_has(query, "strict"))
+            strata_error_free(query_gather_notes(query));
+        print_notes(&query->notes);
+        print_error(error);
+    } else if (!query->has_written_notes) {
+        print_notes(&query->notes);
+    }
+    int status = error ? exit_status_of(error) : query->exit_status;
+    strata_error_free(error);
+    outfile_close(&invocation.output);
+    query_free(query);
+    workspace_free(&invocation.workspace);
+    return status;
+}
+
+static bool asks_for_help(size_t count, const char *const *words)
+{
+    for (size_t i = 0; i < count && strcmp(words[i], "--") != 0; i++) {
+        if (strcmp(words[i], "--help") == 0 || strcmp(words[i], "-h") == 0)
+            return true;
+    }
+    return false;
+}
+
+/* The first word names no command: it may be half of one, such as "heap". */
+static int explain_commands(const char *word, bool wants_help)
+{
+    char prefix[32];
+    snprintf(prefix, sizeof prefix, "%s ", word);
+    if (print_command_list(wants_help ? stdout : stderr, prefix))
+        return wants_help ? EXIT_DONE : EXIT_WRONG_USAGE;
+    strata_error *error =
+        path_is_file(word)
+            ? error_usage("a command must come first; try `strata info %s`", word)
+            : error_usage("there is no command '%s'; `strata --help` lists them", word);
+    print_error(error);
+    strata_error_free(error);
+    return EXIT_WRONG_USAGE;
+}
+
+int main(int argc, char **argv)
+{
+    /* libarchive gives names in the locale's encoding. Numbers keep the C locale. */
+    setlocale(LC_CTYPE, "C.UTF-8");
+    signal(SIGBUS, on_bus_error);
+    const char *const *words = (const char *const *)argv + 1;
+    size_t count = (size_t)argc - 1, used;
+    bool wants_help = asks_for_help(count, words);
+    if (count && strcmp(words[0], "help") == 0) {
+        wants_help = true;
+        words++;
+        count--;
+    }
+    if (count && strcmp(words[0], "--version") == 0) {
+        puts("strata " STRATA_VERSION);
+        return EXIT_DONE;
+    }
+    if (!count || words[0][0] == '-') {
+        print_overview(wants_help ? stdout : stderr);
+        return wants_help ? EXIT_DONE : EXIT_WRONG_USAGE;
+    }
+    const struct command *command = command_find(all_commands, count, words, &used);
+    if (!command)
+        command = command_find(terminal_commands, count, words, &used);
+    if (!command)
+        return explain_commands(words[0], wants_help);
+    if (!wants_help)
+        return run(command, count - used, words + used);
+    print_command_help(stdout, command);
+    return EXIT_DONE;
+}

@@ -1,0 +1,23 @@
+/* What the program tells the user on standard error: progress, notes and errors. */
+#ifndef STRATA_CLI_TERMINAL_H
+#define STRATA_CLI_TERMINAL_H
+
+#include "base/work.h"
+#include "model/notes.h"
+
+struct progress_bar {
+    double next_drawing; /* on the monotonic clock */
+    bool is_drawn;
+};
+
+/* Draws the bar for `work` once that has taken a second, if standard error is a terminal. */
+void progress_bar_attach(struct progress_bar *bar, struct work *work);
+void progress_bar_erase(struct progress_bar *bar);
+
+void print_notes(const struct notes *notes);
+void print_error(const strata_error *error);
+
+/* 0 if the descriptor is no terminal. */
+size_t terminal_width(int descriptor);
+
+#endif

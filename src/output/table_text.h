@@ -1,0 +1,12 @@
+/* The aligned layout of a table for people. Private to table_writer.c. */
+#ifndef STRATA_OUTPUT_TABLE_TEXT_H
+#define STRATA_OUTPUT_TABLE_TEXT_H
+
+#include "output/table_writer.h"
+
+MUST_CHECK strata_error *write_text_rows(struct table_writer *writer, const struct table *table,
+                                         size_t first, size_t count);
+/* A number, address or truth value in base units, as the machine formats spell it. */
+void write_exact_number(struct buffer *out, const struct cell *cell, enum unit unit);
+
+#endif

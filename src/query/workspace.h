@@ -1,0 +1,25 @@
+/* The files that queries have open. A server keeps one for its whole life. */
+#ifndef STRATA_QUERY_WORKSPACE_H
+#define STRATA_QUERY_WORKSPACE_H
+
+#include "formats/file.h"
+
+/* A zeroed workspace is empty and opens whatever it is asked for. */
+struct workspace {
+    VEC(struct strata_file *) files;
+    /* Gives only the files that are open already and never closes them. More queries will follow,
+     * so results that they can share are worth keeping with file_remember(). */
+    bool is_sealed;
+    /* The symbol path that queries use when they name none, such as the one a server started with.
+     */
+    const char *symbol_path;
+};
+
+/* The workspace owns the file. */
+MUST_CHECK strata_error *workspace_open(struct workspace *workspace, const char *path,
+                                        const struct work *work, struct strata_file **ret);
+/* Closes the file, unless the workspace is sealed. */
+void workspace_drop(struct workspace *workspace, struct strata_file *file);
+void workspace_free(struct workspace *workspace);
+
+#endif
