@@ -1,0 +1,76 @@
+"""Timing strata beside a peer in the same run.
+
+Each module in bench/jobs has a function `run()` that yields Comparison rows.
+"""
+import os
+import statistics
+import subprocess
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Optional
+
+from support.toolchain import ROOT, Word, build_dotnet, cached, without_network
+
+STRATA = Path(os.environ.get("STRATA", ROOT / "build/strata"))
+
+
+@dataclass
+class Cost:
+    seconds: float
+    peak_mb: float
+    cpu_seconds: float = 0
+
+
+@dataclass
+class Comparison:
+    job: str
+    ours: Cost
+    peer_name: str
+    peer: Cost
+    least_speed: Optional[float] = None  # the peer's time over ours
+    most_memory: Optional[float] = None  # our peak over the peer's
+
+
+def measure(*command: Word, runs: int = 5) -> Cost:
+    """The median of `runs` whole commands, with their output thrown away."""
+    costs = []
+    for _ in range(runs):
+        # GNU time starts the command, so that its peak does not include this interpreter's.
+        with tempfile.NamedTemporaryFile("r") as report:
+            words = ["time", "-f", "%M %U %S", "-o", report.name, *map(str, command)]
+            start = time.perf_counter()
+            done = subprocess.run(words, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+            seconds = time.perf_counter() - start
+            if done.returncode:
+                raise RuntimeError(f"{command} failed:\n{done.stderr.decode()}")
+            peak_kib, user, system = map(float, report.read().split())
+        costs.append(Cost(seconds, peak_kib * 1024 / 1e6, user + system))
+    return Cost(statistics.median(cost.seconds for cost in costs),
+                statistics.median(cost.peak_mb for cost in costs),
+                statistics.median(cost.cpu_seconds for cost in costs))
+
+
+def measure_peer(*command: Word, runs: int = 1) -> Cost:
+    return measure(*without_network(), *command, runs=runs)
+
+
+def compiler_trace() -> Path:
+    """At least 250 MB of the C# compiler at work. collections.txt beside it has its GC count."""
+    def record(folder: Path) -> None:
+        trace = folder / "compiler.nettrace"
+        settings = {
+            "DOTNET_EnableEventPipe": "1",
+            "DOTNET_EventPipeOutputStreaming": "1",
+            "DOTNET_EventPipeOutputPath": str(trace),
+            "DOTNET_EventPipeConfig": "Microsoft-DotNETCore-SampleProfiler:0:4,"
+                                      "Microsoft-Windows-DotNETRuntime:0x4c14fccbd:5",
+        }
+        program = build_dotnet(ROOT / "bench/programs/compile")
+        print("Recording the large trace, once; this takes about three minutes.", flush=True)
+        with open(folder / "collections.txt", "w") as count:
+            subprocess.run(["dotnet", str(program), str(trace), "255000000"], stdout=count,
+                           env={**os.environ, **settings}, check=True)
+
+    return cached("compiler-trace", record) / "compiler.nettrace"
