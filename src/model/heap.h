@@ -1,0 +1,173 @@
+/* The heap model: objects, their types and their references, in flat arrays.
+ *
+ * An object is an index. Roots are objects too: `root` and the groups and named roots below it
+ * have types of the kind HEAP_ROOT and are left out of counts. So "alive" means reachable from
+ * `root` through references that are not weak.
+ *
+ * A format whose references are indexes adds objects here directly. One whose references are
+ * addresses uses model/heap_builder.h. An object costs 20 bytes and a reference 4, without the
+ * optional arrays. */
+#ifndef STRATA_MODEL_HEAP_H
+#define STRATA_MODEL_HEAP_H
+
+#include "model/profile.h"
+
+#define MAX_HEAP_OBJECTS 2000000000u
+#define MAX_HEAP_REFERENCES 4000000000u
+/* Larger than any address space in use, and small enough for sums to be checked simply. */
+#define MAX_HEAP_BYTES ((uint64_t)1 << 53)
+
+/* In a reference, beside the index of its target: it keeps nothing alive. */
+#define WEAK_REFERENCE 0x80000000u
+/* In a label: the rest is a position in an array and not an id in `strings`. */
+#define INDEX_LABEL 0x80000000u
+
+enum heap_type_kind { HEAP_OBJECT, HEAP_ROOT };
+
+/* Types of one name are shown as one. */
+struct heap_type {
+    uint32_t name;   /* in `type_names` */
+    uint32_t module; /* in `strings` */
+    enum heap_type_kind kind;
+    double scale; /* how many objects each one stands for: above 1 in a sampled dump */
+};
+
+enum pin_kind { PIN_HANDLE, PIN_ASYNC_HANDLE, PIN_ASYNC_BUFFER, PIN_STACK, PIN_PINNED_HEAP };
+
+/* A root that keeps its object from moving. An object may have several. */
+struct heap_pin {
+    uint32_t object;
+    enum pin_kind kind;
+    uint64_t handle; /* 0 if there is none or it is not known */
+};
+
+enum { LARGE_OBJECT_GENERATION = 3, PINNED_OBJECT_GENERATION = 4, UNKNOWN_GENERATION = -1 };
+
+struct generation_range {
+    uint64_t start, end;
+    int generation;
+};
+
+/* One of the heaps that a file holds. */
+struct heap_snapshot {
+    double time_ms;        /* NAN if unknown */
+    uint32_t pid;          /* or UNKNOWN_ID */
+    const char *runtime;   /* a literal: ".NET" or "JavaScript" */
+    uint64_t object_count; /* as recorded */
+};
+
+struct heap_request {
+    uint32_t snapshot;  /* counts from 1; 0 for the first one in the scope */
+    struct scope scope; /* its process and times choose among snapshots */
+    bool wants_list;    /* only `snapshots` is needed */
+    bool wants_labels;  /* otherwise `labels` and `previews` may be left empty */
+    const char *path;   /* for pins: a dump to use in place of the trace's own, or NULL */
+    const struct work *work;
+};
+
+struct heap {
+    /* One item for each object. */
+    vec_u32 object_types;
+    vec_u32 sizes;            /* read with heap_size() */
+    vec_u64 addresses;        /* for V8, object ids; 0 for roots */
+    vec_u32 first_references; /* and one more, so that each object's end is the next one's start */
+    /* These are empty where the file does not tell. */
+    vec_u32 previews;          /* in `strings`: the start of a string's text, for example */
+    vec_u32 allocation_stacks; /* in `stacks`; EMPTY_STACK where unknown */
+
+    /* One item for each reference. */
+    vec_u32 references;
+    vec_u32 labels; /* field names in `strings`, or INDEX_LABEL; empty if there are none */
+
+    uint32_t root;
+    VEC(struct heap_type) types;
+    struct strset type_names;
+    struct strset strings; /* EMPTY_STRING comes first */
+    struct profile stacks; /* zeroed, unless the format has called profile_init() on it */
+    VEC(struct heap_pin) pins;
+    VEC(struct generation_range) generations; /* see heap_sort_generations() */
+    bool has_object_ids;                      /* `addresses` are ids, written as @123 */
+
+    VEC(struct heap_snapshot) snapshots; /* all of the file's, in time order; may be left empty */
+    uint32_t snapshot;                   /* the index of this one among them */
+    struct notes notes;
+
+    uint64_t total_size; /* unscaled */
+    vec_u64 huge_sizes;
+    struct idmap type_ids;
+};
+
+/* A format's `heap` hook gets an initialised heap. Free it even if this fails. */
+MUST_CHECK strata_error *heap_init(struct heap *heap);
+void heap_free(struct heap *heap);
+
+/* A new type, for a format that numbers its own. */
+MUST_CHECK strata_error *heap_add_type(struct heap *heap, struct bytes name, struct bytes module,
+                                       enum heap_type_kind kind, uint32_t *ret);
+/* The same, but one type for each name and kind. */
+MUST_CHECK strata_error *heap_intern_type(struct heap *heap, struct bytes name,
+                                          enum heap_type_kind kind, uint32_t *ret);
+
+/* Its index is the count of objects before the call. */
+MUST_CHECK strata_error *heap_add_object(struct heap *heap, uint32_t type, uint64_t size,
+                                         uint64_t address);
+/* From the object added last. The caller sees to it that the target will exist. */
+MUST_CHECK strata_error *heap_add_reference(struct heap *heap, uint32_t reference);
+/* For a format that fills the arrays itself: what to store in `sizes`. Adds to `total_size`. */
+MUST_CHECK strata_error *heap_pack_size(struct heap *heap, uint64_t size, uint32_t *ret);
+
+/* Once `snapshots` is filled, sets `snapshot` to the one that the request means, with a note if
+ * there are others. `pid` is that of the scope's process, or UNKNOWN_ID for any. */
+MUST_CHECK strata_error *heap_pick_snapshot(struct heap *heap, const struct heap_request *request,
+                                            uint32_t pid);
+/* Adds the note that objects are missing. `cause` starts a sentence: "The dump is cut short". */
+MUST_CHECK strata_error *heap_note_incomplete(struct heap *heap, enum note_kind kind,
+                                              const char *cause);
+
+/* Call it after adding to `generations`. */
+void heap_sort_generations(struct heap *heap);
+int heap_generation(const struct heap *heap, uint32_t object);
+/* The object at that address, or else the one around it; NO_INDEX if there is none. */
+uint32_t heap_find_object(const struct heap *heap, uint64_t address);
+
+/* In `sizes`: the rest is an index in `huge_sizes`. */
+#define HUGE_SIZE 0x80000000u
+
+static inline uint32_t heap_object_count(const struct heap *heap)
+{
+    return (uint32_t)heap->object_types.count;
+}
+
+static inline const struct heap_type *heap_type_of(const struct heap *heap, uint32_t object)
+{
+    return &heap->types.items[heap->object_types.items[object]];
+}
+
+static inline const char *heap_type_name(const struct heap *heap, uint32_t object)
+{
+    return strset_text(&heap->type_names, heap_type_of(heap, object)->name);
+}
+
+static inline bool heap_is_root(const struct heap *heap, uint32_t object)
+{
+    return heap_type_of(heap, object)->kind == HEAP_ROOT;
+}
+
+static inline uint64_t heap_size(const struct heap *heap, uint32_t object)
+{
+    uint32_t size = heap->sizes.items[object];
+    return size & HUGE_SIZE ? heap->huge_sizes.items[size & ~HUGE_SIZE] : size;
+}
+
+/* Where an object's references are in `references` and `labels`. */
+struct reference_range {
+    uint32_t first, end;
+};
+
+static inline struct reference_range heap_references(const struct heap *heap, uint32_t object)
+{
+    const uint32_t *first = &heap->first_references.items[object];
+    return (struct reference_range){first[0], first[1]};
+}
+
+#endif
