@@ -1,0 +1,197 @@
+#include "formats/import.h"
+
+#include "base/text.h"
+
+void importer_free(struct importer *importer)
+{
+    vec_free(&importer->frames);
+    idmap_free(&importer->frames_by_name);
+    idmap_free(&importer->stacks_by_frames);
+}
+
+/* Where the module ends in "module!function", or 0. C++ has "operator!=", and .NET "!!0". */
+static size_t module_size(struct bytes name)
+{
+    for (size_t i = 0; i + 1 < name.size; i++) {
+        if (name.data[i] == '!')
+            return text_ends_with_nocase(bytes_at(name.data, i), "operator") ? 0 : i;
+        if (strchr("(<:`\"'", name.data[i]))
+            return 0;
+    }
+    return 0;
+}
+
+static bool is_kernel_module(struct bytes module)
+{
+    return text_ends_with_nocase(module, ".sys") || bytes_start_with(module, "[kernel") ||
+           text_equal_nocase(module, bytes_of("ntoskrnl")) || bytes_are(module, "kernel");
+}
+
+/* What strata, PerfView and dotnet-trace put in stacks besides code. */
+static bool is_marker(struct bytes name)
+{
+    static const char *const prefixes[] = {"Process32 ", "Process64 ", "Thread ("};
+    static const char *const names[] = {
+        "BROKEN",  "CPU_TIME",  "AWAIT_TIME",       "BLOCKED_TIME",   "UNMANAGED_CODE_TIME",
+        "Threads", "(blocked)", "(Non-Activities)", CAPPED_STACK_ROOT};
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
+        if (bytes_start_with(name, prefixes[i]))
+            return true;
+    }
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (bytes_are(name, names[i]))
+            return true;
+    }
+    return false;
+}
+
+/* The letter of a suffix such as "_[k]", by which flame graph tools mark the kind of code. */
+static uint8_t take_annotation(struct bytes *name)
+{
+    if (name->size < 5)
+        return 0;
+    const uint8_t *suffix = name->data + name->size - 4;
+    if (memcmp(suffix, "_[", 2) != 0 || !suffix[2] || !strchr("kji01", suffix[2]) ||
+        suffix[3] != ']')
+        return 0;
+    name->size -= 4;
+    return suffix[2];
+}
+
+struct frame_text frame_text_from_name(struct bytes name)
+{
+    uint8_t annotation = take_annotation(&name);
+    struct frame_text text = {.function = name, .kind = FRAME_NATIVE};
+    size_t size = module_size(name);
+    if (size) {
+        text.module = bytes_at(name.data, size);
+        text.function = bytes_at(name.data + size + 1, name.size - size - 1);
+    }
+    if (bytes_are(text.function, "?") || bytes_are(text.function, "[unknown]"))
+        text.flags = FRAME_UNRESOLVED;
+    if (annotation == 'k' || is_kernel_module(text.module))
+        text.kind = FRAME_KERNEL;
+    else if (annotation ||
+             (size && text_ends_with_nocase(name, ")") && !memmem(name.data, name.size, "::", 2)))
+        text.kind = FRAME_MANAGED;
+    else if (!size && is_marker(name))
+        text.kind = FRAME_PSEUDO;
+    return text;
+}
+
+strata_error *importer_frame(struct importer *importer, struct bytes name, uint32_t *ret)
+{
+    struct digest digest = digest_of(name, 0);
+    *ret = idmap_get(&importer->frames_by_name, digest.key, digest.subkey);
+    if (*ret != NO_INDEX)
+        return NULL;
+    struct frame_text text = frame_text_from_name(name);
+    TRY(profile_frame(importer->profile, &text, ret));
+    return idmap_put(&importer->frames_by_name, digest.key, digest.subkey, *ret);
+}
+
+strata_error *importer_push(struct importer *importer, uint32_t frame)
+{
+    if (importer->frames.count >= MAX_STACK_DEPTH)
+        return error_limit("a stack is more than %d frames deep", MAX_STACK_DEPTH);
+    return vec_push(&importer->frames, frame);
+}
+
+strata_error *importer_stack(struct importer *importer, enum frame_order order, uint32_t *ret)
+{
+    uint32_t *frames = importer->frames.items;
+    size_t count = importer->frames.count;
+    importer->frames.count = 0;
+    *ret = EMPTY_STACK;
+    if (!count ||
+        (count == 1 && strcmp(profile_frame_name(importer->profile, *frames), NO_STACK_NAME) == 0))
+        return NULL;
+    for (size_t i = 0; order == INNERMOST_FIRST && i < count / 2; i++) {
+        uint32_t inner = frames[i];
+        frames[i] = frames[count - 1 - i];
+        frames[count - 1 - i] = inner;
+    }
+    struct digest digest = digest_of(bytes_at(frames, count * sizeof *frames), 0);
+    uint32_t fresh = (uint32_t)importer->profile->stacks.count;
+    TRY(idmap_intern(&importer->stacks_by_frames, digest.key, digest.subkey, fresh, ret));
+    if (*ret != fresh)
+        return NULL;
+    return profile_add_stack(importer->profile, EMPTY_STACK, frames, count, ret);
+}
+
+/* Moves `at` past the digits there, adds them to `value`, and gives their number. */
+static size_t take_digits(struct bytes text, size_t *at, double *value)
+{
+    size_t first = *at;
+    for (; *at < text.size && text.data[*at] >= '0' && text.data[*at] <= '9'; ++*at)
+        *value = *value * 10 + (text.data[*at] - '0');
+    return *at - first;
+}
+
+bool text_to_real(struct bytes text, double *ret)
+{
+    double digits = 0, exponent = 0;
+    size_t at = 0, places = 0, whole = take_digits(text, &at, &digits);
+    if (at < text.size && text.data[at] == '.') {
+        at++;
+        places = take_digits(text, &at, &digits);
+    }
+    if (at + 1 < text.size && lower_case(text.data[at]) == 'e') {
+        bool is_negative = text.data[++at] == '-';
+        at += is_negative || text.data[at] == '+';
+        if (!take_digits(text, &at, &exponent))
+            return false;
+        exponent = is_negative ? -exponent : exponent;
+    }
+    exponent -= (double)places;
+    *ret = exponent < 0 ? digits / pow(10, -exponent) : digits * pow(10, exponent);
+    return whole + places > 0 && at == text.size && isfinite(*ret);
+}
+
+bool real_to_weight(double value, int64_t *ret)
+{
+    if (!(fabs(value) < 4e18))
+        return false;
+    *ret = llround(value);
+    return true;
+}
+
+static void add_count(struct table *facts, const char *key, size_t count)
+{
+    table_text(facts, key);
+    table_uint(facts, count);
+    table_set_unit(facts, UNIT_COUNT);
+}
+
+static void add_facts(const struct profile *profile, struct table *facts)
+{
+    int64_t total = 0;
+    for (size_t i = 0; i < profile->samples.count; i++)
+        total += profile->samples.items[i].weight;
+    table_printf(facts, "total_%s", profile->metric.name);
+    table_weight(facts, &profile->metric, total);
+    table_set_unit(facts, profile->metric.unit);
+    add_count(facts, "frames", profile->frames.count);
+    if (profile->processes.list.count)
+        add_count(facts, "processes", profile->processes.list.count);
+    if (profile->threads.count > 1)
+        add_count(facts, "threads", profile->threads.count);
+}
+
+strata_error *describe_imported(struct strata_file *file, const struct work *work,
+                                struct table *facts)
+{
+    metric_names metrics = {0};
+    struct profile profile = {0};
+    strata_error *error = file->format->metrics(file, work, &metrics);
+    if (!error && metrics.count) {
+        struct profile_request request = {
+            .metric = metrics.items[0], .scope = WHOLE_SCOPE, .work = work};
+        error = file->format->profile(file, &request, &profile);
+        if (!error)
+            add_facts(&profile, facts);
+    }
+    profile_free(&profile);
+    vec_free(&metrics);
+    return error_prefix(error, "%s", file->path);
+}

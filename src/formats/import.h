@@ -1,0 +1,40 @@
+/* What the readers of other profilers' files share: frames that are known only by a name, stacks
+ * that come again and again, numbers in text, and the facts for `strata info`. */
+#ifndef STRATA_FORMATS_IMPORT_H
+#define STRATA_FORMATS_IMPORT_H
+
+#include "formats/file.h"
+
+/* Set `profile`; the rest starts zeroed. */
+struct importer {
+    struct profile *profile;
+    vec_u32 frames; /* the stack being put together */
+    struct idmap frames_by_name, stacks_by_frames;
+};
+
+void importer_free(struct importer *importer);
+
+/* Splits "module!function", and tells the kind of code from the conventions of the name. */
+struct frame_text frame_text_from_name(struct bytes name);
+/* The frame of that name, remembered. */
+MUST_CHECK strata_error *importer_frame(struct importer *importer, struct bytes name,
+                                        uint32_t *ret);
+/* Adds a frame to the stack being put together. */
+MUST_CHECK strata_error *importer_push(struct importer *importer, uint32_t frame);
+
+enum frame_order { OUTERMOST_FIRST, INNERMOST_FIRST };
+
+/* Interns the stack that was put together, and starts an empty one. */
+MUST_CHECK strata_error *importer_stack(struct importer *importer, enum frame_order order,
+                                        uint32_t *ret);
+
+/* The whole text as a number such as 12, 0.5 or 1e+06, with no sign, whatever the locale. */
+bool text_to_real(struct bytes text, double *ret);
+/* Rounds. False for NAN and for what is too large for a weight. */
+bool real_to_weight(double value, int64_t *ret);
+
+/* A format's `describe`, worked out from its default profile. */
+MUST_CHECK strata_error *describe_imported(struct strata_file *file, const struct work *work,
+                                           struct table *facts);
+
+#endif
