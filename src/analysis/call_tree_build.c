@@ -1,0 +1,332 @@
+/* Builds a call tree by splitting. A walker is a place in a stack. The walkers that have reached
+ * a node are dealt out among its children by the frame that each meets next. Nodes are taken depth
+ * first, so the walkers in hand soon fit the cache, and those of the next node are always last. */
+#include "analysis/call_tree.h"
+#include "analysis/stack_forest.h"
+
+enum { WALKERS_PER_STEP = 1 << 16 };
+
+struct walker {
+    uint32_t entry;  /* whose frames it is in */
+    uint32_t left;   /* how many of them are still to come */
+    uint32_t source; /* whose samples it carries: walking down, the same entry */
+    uint32_t branch; /* where it goes next */
+};
+
+typedef VEC(struct walker) vec_walker;
+
+/* A child of the node being split. */
+struct branch {
+    uint32_t frame;
+    uint32_t walker_count;
+    uint32_t next_walker; /* where its next one is put, or NO_INDEX if it is pruned */
+};
+
+struct pending_node {
+    uint32_t node;
+    uint32_t first_walker;
+    bool is_hottest;
+};
+
+struct builder {
+    const struct tree_request *request;
+    const struct frame *frames;
+    struct call_tree *tree;
+    struct stack_forest forest;
+    double least_cost;
+    vec_walker walkers, moving;
+    VEC(struct pending_node) pending;
+    VEC(struct branch) branches;
+    vec_cost branch_costs;
+    vec_u32 branch_of_name;
+    vec_bool is_own_cost; /* inverted: by source, whether the top-level node is its real leaf */
+    uint64_t walked;
+};
+
+/* Notes that the walker goes on to this frame, and gives the costs of that branch. */
+static inline strata_error *send_walker(struct builder *builder, struct walker walker,
+                                        uint32_t frame, struct cost **ret)
+{
+    size_t width = builder->forest.width;
+    uint32_t *branch = &builder->branch_of_name.items[builder->frames[frame].name];
+    if (*branch == NO_INDEX) {
+        *branch = (uint32_t)builder->branches.count;
+        TRY(vec_push(&builder->branches, (struct branch){.frame = frame}));
+        TRY(vec_extend(&builder->branch_costs, builder->branches.count * width, 0));
+    }
+    walker.branch = *branch;
+    walker.left--;
+    builder->branches.items[*branch].walker_count++;
+    *ret = builder->branch_costs.items + *branch * width;
+    return vec_push(&builder->moving, walker);
+}
+
+static void count_inferred(const struct cost_layout *layout, const struct cost *carried,
+                           bool is_inverted, struct cost *row)
+{
+    for (uint32_t side = 0; side < layout->width; side += layout->slot_count)
+        row[side + layout->inferred_slot].inclusive +=
+            is_inverted ? carried[side].exclusive : carried[side].inclusive;
+}
+
+static inline strata_error *step_down(struct builder *builder, struct walker walker)
+{
+    const struct cost_layout *layout = &builder->tree->layout;
+    const struct forest_entry *entry = &builder->forest.entries.items[walker.entry];
+    const struct cost *carried = forest_costs(&builder->forest, walker.source);
+    uint32_t frame = entry->frames[entry->frame_count - walker.left];
+    struct cost *row;
+    TRY(send_walker(builder, walker, frame, &row));
+    cost_add_inclusive(layout, row, carried);
+    if (walker.left == 1)
+        cost_add_exclusive(layout, row, carried);
+    if (builder->frames[frame].flags & FRAME_INFERRED)
+        count_inferred(layout, carried, false, row);
+    return NULL;
+}
+
+static struct walker walker_of(const struct builder *builder, uint32_t entry)
+{
+    return (struct walker){entry, builder->forest.entries.items[entry].frame_count, entry};
+}
+
+static strata_error *move_down(struct builder *builder, struct walker walker)
+{
+    if (walker.left)
+        return step_down(builder, walker);
+    const struct forest_entry *entries = builder->forest.entries.items;
+    for (uint32_t at = walker.entry + 1; at < entries[walker.entry].end; at = entries[at].end)
+        TRY(step_down(builder, walker_of(builder, at)));
+    return NULL;
+}
+
+/* The frame that a walker on its way up meets next, or NO_INDEX past the outermost. */
+static inline uint32_t frame_above(const struct builder *builder, struct walker *walker)
+{
+    const struct forest_entry *entries = builder->forest.entries.items;
+    if (!walker->left) {
+        walker->entry = entries[walker->entry].parent;
+        walker->left = entries[walker->entry].frame_count;
+    }
+    return walker->left ? entries[walker->entry].frames[walker->left - 1] : NO_INDEX;
+}
+
+static strata_error *move_up(struct builder *builder, struct walker walker)
+{
+    const struct cost_layout *layout = &builder->tree->layout;
+    uint32_t frame = frame_above(builder, &walker);
+    if (frame == NO_INDEX)
+        return NULL;
+    const struct cost *carried = forest_costs(&builder->forest, walker.source);
+    bool is_own_cost = builder->is_own_cost.items[walker.source];
+    struct cost *row;
+    TRY(send_walker(builder, walker, frame, &row));
+    for (uint32_t i = 0; i < layout->width; i++) {
+        row[i].inclusive += carried[i].exclusive;
+        row[i].exclusive += is_own_cost ? carried[i].exclusive : 0;
+    }
+    if (builder->frames[frame].flags & FRAME_INFERRED)
+        count_inferred(layout, carried, true, row);
+    return NULL;
+}
+
+static struct cost *branch_costs(const struct builder *builder, size_t branch)
+{
+    return builder->branch_costs.items + branch * builder->forest.width;
+}
+
+/* The hottest path ends where a function costs more itself than any one of its callees. */
+static size_t hottest_branch(const struct builder *builder, uint32_t node)
+{
+    const struct call_tree *tree = builder->tree;
+    bool has_own_cost = node != TREE_ROOT && !builder->request->is_inverted;
+    double most = has_own_cost ? fabs(call_tree_exclusive(tree, node, SIDE_NEW)) : 0;
+    size_t hottest = SIZE_MAX;
+    for (size_t i = 0; i < builder->branches.count; i++) {
+        double cost = cost_magnitude(&tree->layout, branch_costs(builder, i));
+        if (cost > most) {
+            most = cost;
+            hottest = i;
+        }
+    }
+    return hottest;
+}
+
+static bool is_wanted(const struct builder *builder, uint32_t parent, const char *name,
+                      const struct cost *costs)
+{
+    const struct tree_request *request = builder->request;
+    uint32_t depth = builder->tree->nodes.items[parent].depth;
+    if (depth < request->path_length)
+        return strcmp(request->path[depth], name) == 0;
+    return cost_magnitude(&builder->tree->layout, costs) >= builder->least_cost;
+}
+
+static strata_error *add_child(struct builder *builder, uint32_t parent, uint32_t frame,
+                               const struct cost *costs, uint32_t *ret)
+{
+    TRY(call_tree_add(builder->tree, parent, frame, ret));
+    memcpy(call_tree_costs(builder->tree, *ret), costs, builder->forest.width * sizeof *costs);
+    return NULL;
+}
+
+static bool has_any_cost(const struct cost_layout *layout, const struct cost *costs)
+{
+    return cost_is_present(layout, costs, SIDE_NEW) || cost_is_present(layout, costs, SIDE_OLD);
+}
+
+/* Makes nodes of the branches that are wanted, and leaves their walkers last in the list. */
+static strata_error *settle_branches(struct builder *builder, struct pending_node parent)
+{
+    struct call_tree *tree = builder->tree;
+    uint32_t most_depth = builder->request->most_depth, end = parent.first_walker;
+    bool is_deepest = most_depth && tree->nodes.items[parent.node].depth == most_depth;
+    size_t hottest = parent.is_hottest ? hottest_branch(builder, parent.node) : SIZE_MAX;
+    for (size_t i = 0; i < builder->branches.count; i++) {
+        struct branch *branch = &builder->branches.items[i];
+        const struct cost *costs = branch_costs(builder, i);
+        const char *name = profile_frame_name(tree->layout.profile, branch->frame);
+        builder->branch_of_name.items[builder->frames[branch->frame].name] = NO_INDEX;
+        branch->next_walker = NO_INDEX;
+        if (!has_any_cost(&tree->layout, costs))
+            continue;
+        if (is_deepest || (i != hottest && !is_wanted(builder, parent.node, name, costs))) {
+            tree->nodes.items[parent.node].child_count++;
+            continue;
+        }
+        uint32_t child;
+        TRY(add_child(builder, parent.node, branch->frame, costs, &child));
+        TRY(vec_push(&builder->pending, (struct pending_node){child, end, i == hottest}));
+        branch->next_walker = end;
+        end += branch->walker_count;
+    }
+    builder->walkers.count = parent.first_walker;
+    TRY(vec_reserve(&builder->walkers, end - parent.first_walker));
+    builder->walkers.count = end;
+    for (size_t i = 0; i < builder->moving.count; i++) {
+        uint32_t *next = &builder->branches.items[builder->moving.items[i].branch].next_walker;
+        if (*next != NO_INDEX)
+            builder->walkers.items[(*next)++] = builder->moving.items[i];
+    }
+    return NULL;
+}
+
+static strata_error *split(struct builder *builder, struct pending_node parent)
+{
+    builder->moving.count = builder->branches.count = builder->branch_costs.count = 0;
+    for (size_t i = parent.first_walker; i < builder->walkers.count; i++) {
+        struct walker walker = builder->walkers.items[i];
+        TRY(builder->request->is_inverted ? move_up(builder, walker) : move_down(builder, walker));
+        if (++builder->walked % WALKERS_PER_STEP == 0) {
+            size_t stored = builder->tree->layout.profile->stack_frames.count;
+            TRY(work_step(builder->request->work, "building the tree", MIN(builder->walked, stored),
+                          stored));
+        }
+    }
+    return settle_branches(builder, parent);
+}
+
+/* Starts a walker at each outermost call of the focus. */
+static strata_error *start_at_callees(struct builder *builder)
+{
+    const struct forest_entry *entries = builder->forest.entries.items;
+    for (uint32_t at = 1; at < builder->forest.entries.count;) {
+        struct walker walker = walker_of(builder, at);
+        for (const uint32_t *frame = entries[at].frames;
+             walker.left && builder->frames[*frame].name != builder->request->focus; frame++)
+            walker.left--;
+        if (walker.left)
+            TRY(vec_push(&builder->walkers, walker));
+        at = walker.left ? entries[at].end : at + 1;
+    }
+    return NULL;
+}
+
+static bool has_samples(const struct builder *builder, uint32_t entry)
+{
+    const struct cost *costs = forest_costs(&builder->forest, entry);
+    for (uint32_t i = 0; i < builder->forest.width; i++) {
+        if (costs[i].exclusive)
+            return true;
+    }
+    return false;
+}
+
+/* Starts a walker for each stack at its innermost call of the focus, or else at its leaf. */
+static strata_error *start_at_leaves(struct builder *builder)
+{
+    uint32_t focus = builder->request->focus;
+    TRY(vec_extend(&builder->is_own_cost, builder->forest.entries.count, 0));
+    for (uint32_t at = 1; at < builder->forest.entries.count; at++) {
+        if (!has_samples(builder, at))
+            continue;
+        struct walker walker = walker_of(builder, at);
+        bool is_leaf = true;
+        uint32_t id;
+        for (; (id = frame_above(builder, &walker)) != NO_INDEX; walker.left--) {
+            const struct frame *frame = &builder->frames[id];
+            if (focus ? frame->name == focus : frame->kind != FRAME_PSEUDO)
+                break;
+            is_leaf &= frame->kind == FRAME_PSEUDO || frame->kind == FRAME_TYPE;
+        }
+        builder->is_own_cost.items[at] = is_leaf;
+        if (id != NO_INDEX || !focus)
+            TRY(vec_push(&builder->walkers, id != NO_INDEX ? walker : walker_of(builder, at)));
+    }
+    return NULL;
+}
+
+static strata_error *add_stackless(struct builder *builder)
+{
+    struct cost costs[2 * MAX_SLOTS] = {0};
+    for (uint32_t i = 0; i < builder->forest.width; i++)
+        costs[i].inclusive = costs[i].exclusive = builder->forest.costs.items[i].exclusive;
+    uint32_t node;
+    if (builder->request->focus || !has_any_cost(&builder->tree->layout, costs) ||
+        !is_wanted(builder, TREE_ROOT, NO_STACK_NAME, costs))
+        return NULL;
+    return add_child(builder, TREE_ROOT, NO_INDEX, costs, &node);
+}
+
+static strata_error *build(struct builder *builder)
+{
+    struct call_tree *tree = builder->tree;
+    const struct tree_request *request = builder->request;
+    TRY(stack_forest_build(&tree->layout, &builder->forest));
+    TRY(vec_extend(&builder->branch_of_name, strset_count(&tree->layout.profile->strings), 0xFF));
+    builder->least_cost = request->least_share * cost_total_magnitude(&tree->layout);
+
+    uint32_t root;
+    TRY(call_tree_add(tree, NO_INDEX, NO_INDEX, &root));
+    cost_add_inclusive(&tree->layout, call_tree_costs(tree, root), builder->forest.costs.items);
+    TRY(add_stackless(builder));
+    if (request->is_inverted)
+        TRY(start_at_leaves(builder));
+    else if (request->focus)
+        TRY(start_at_callees(builder));
+    else
+        TRY(vec_push(&builder->walkers, walker_of(builder, 0)));
+
+    TRY(split(builder, (struct pending_node){root, 0, request->keeps_hottest_path}));
+    while (builder->pending.count)
+        TRY(split(builder, builder->pending.items[--builder->pending.count]));
+    call_tree_count_calls_made(tree);
+    return NULL;
+}
+
+strata_error *call_tree_build(const struct profile *profile, const struct tree_request *request,
+                              struct call_tree *ret)
+{
+    cost_layout_init(&ret->layout, profile, request->baseline);
+    struct builder builder = {.request = request, .frames = profile->frames.items, .tree = ret};
+    strata_error *error = build(&builder);
+    stack_forest_free(&builder.forest);
+    vec_free(&builder.walkers);
+    vec_free(&builder.moving);
+    vec_free(&builder.pending);
+    vec_free(&builder.branches);
+    vec_free(&builder.branch_costs);
+    vec_free(&builder.branch_of_name);
+    vec_free(&builder.is_own_cost);
+    return error;
+}
