@@ -16,6 +16,22 @@ struct blob blob_from_buffer(struct buffer *buffer);
 /* Says that `part` has been read, so that it need not count as this program's memory. It stays
  * readable. A reader of large files calls this every few megabytes. */
 void blob_release(const struct blob *blob, struct bytes part);
+
+/* The same for a reader that goes from front to back: start with {blob} and report the offset. */
+struct blob_reading {
+    const struct blob *blob;
+    size_t released;
+};
+
+static inline void blob_read_to(struct blob_reading *reading, size_t offset)
+{
+    if (offset - reading->released < 16 << 20)
+        return;
+    blob_release(reading->blob, bytes_at(reading->blob->bytes.data + reading->released,
+                                         offset - reading->released));
+    reading->released = offset;
+}
+
 void blob_close(struct blob *blob);
 
 /* The blob as UTF-8 text, without a byte-order mark. Where the mark says UTF-16, as in the files

@@ -28,6 +28,37 @@ void trace_free(struct trace *trace)
     arena_free(&trace->arena);
 }
 
+strata_error *trace_set_frequency(struct trace *trace, int64_t ticks_per_second)
+{
+    if (ticks_per_second >= 1000 && ticks_per_second <= 1000000000000) {
+        trace->ticks_per_second = ticks_per_second;
+        return NULL;
+    }
+    return notes_add(trace->notes, NOTE_TRUNCATED,
+                     "The header gives an impossible clock rate, %lld Hz. The usual %lld Hz is "
+                     "assumed, so times may be wrong by a factor.",
+                     (long long)ticks_per_second, (long long)trace->ticks_per_second);
+}
+
+strata_error *trace_check_zero(struct trace *trace)
+{
+    const double hour_ms = 3600e3, year_ms = 366 * 24 * hour_ms;
+    if (!trace->chunks.count)
+        return NULL;
+    int64_t earliest = INT64_MAX;
+    for (size_t i = 0; i < trace->chunks.count; i++) {
+        double ms = trace_ms(trace, trace->chunks.items[i].first_ticks);
+        if (ms > -hour_ms && ms < year_ms)
+            return NULL;
+        earliest = MIN(earliest, trace->chunks.items[i].first_ticks);
+    }
+    trace->zero_ticks = earliest;
+    trace->start_unix_ns = 0;
+    return notes_add(trace->notes, NOTE_INFO,
+                     "The header's start time does not fit the events, so times count from the "
+                     "first event.");
+}
+
 strata_error *trace_add_schema(struct trace *trace, struct digest key, const struct schema *schema,
                                uint32_t *ret)
 {

@@ -43,6 +43,11 @@ void trace_init(struct trace *trace, const struct trace_decoder *decoder, void *
                 struct notes *notes);
 void trace_free(struct trace *trace);
 
+/* A rate that no clock has is noted, and the one set before is kept. */
+MUST_CHECK strata_error *trace_set_frequency(struct trace *trace, int64_t ticks_per_second);
+/* If time 0 lies absurdly far from the chunks' times, notes it and counts from the first chunk. */
+MUST_CHECK strata_error *trace_check_zero(struct trace *trace);
+
 /* Copies the schema with its texts, unless one has this key already. Gives its index. */
 MUST_CHECK strata_error *trace_add_schema(struct trace *trace, struct digest key,
                                           const struct schema *schema, uint32_t *ret);

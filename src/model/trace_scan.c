@@ -252,11 +252,11 @@ static strata_error *conclude(struct scan_state *state)
         return NULL;
     if (state->damaged_chunks == 1)
         TRY(notes_add(trace->notes, NOTE_TRUNCATED,
-                      "The file is damaged: %s. The rest of that block is left out.",
+                      "The file is damaged: %s. What cannot be read is left out.",
                       state->first_damage));
     if (state->damaged_chunks > 1)
         TRY(notes_add(trace->notes, NOTE_TRUNCATED,
-                      "The file is damaged in %llu blocks, whose remaining events are left out. "
+                      "The file is damaged in %llu blocks; what cannot be read is left out. "
                       "The first fault met: %s.",
                       (unsigned long long)state->damaged_chunks, state->first_damage));
     if (state->is_stopped)

@@ -1,0 +1,188 @@
+/* One event block becomes a batch of events. Runs on any thread. */
+#include "formats/nettrace/index.h"
+#include "formats/nettrace/record.h"
+
+struct decoding {
+    struct nettrace *nettrace;
+    struct event_block *block;
+    struct scan_worker *worker;
+    struct batch *batch;
+    struct stack_block *recent_stacks;
+};
+
+static strata_error *locate_stacks(struct stack_block *block, const uint32_t **ret)
+{
+    uint32_t *offsets = atomic_load_explicit(&block->offsets, memory_order_acquire);
+    if (!offsets) {
+        uint32_t *found = malloc(block->count * sizeof *found);
+        TRY(allocated(found));
+        struct cursor in = cursor_over(block->stacks);
+        for (uint32_t i = 0; i < block->count; i++) {
+            uint32_t offset = (uint32_t)cursor_offset(&in);
+            cursor_skip(&in, cursor_u32(&in));
+            found[i] = in.failed ? NO_INDEX : offset;
+        }
+        if (atomic_compare_exchange_strong(&block->offsets, &offsets, found))
+            offsets = found;
+        else
+            free(found);
+    }
+    *ret = offsets;
+    return NULL;
+}
+
+static struct stack_block *find_stack_block(struct decoding *decoding, uint32_t id)
+{
+    struct stack_block *block = decoding->recent_stacks;
+    if (block && id - block->first_id < block->count)
+        return block;
+    struct stack_block *blocks = decoding->nettrace->stack_blocks.items;
+    size_t low = decoding->block->era.stacks, high = decoding->block->stack_blocks_end;
+    if (low == high)
+        return NULL;
+    while (high - low > 1) {
+        size_t middle = low + (high - low) / 2;
+        *(blocks[middle].first_id <= id ? &low : &high) = middle;
+    }
+    block = decoding->recent_stacks = &blocks[low];
+    return id - block->first_id < block->count ? block : NULL;
+}
+
+static strata_error *attach_stack(struct decoding *decoding, const struct record *record,
+                                  size_t offset, struct event *event)
+{
+    struct bytes stack = record->stack;
+    if (record->stack_id) {
+        struct stack_block *block = find_stack_block(decoding, record->stack_id);
+        const uint32_t *offsets = NULL;
+        if (block)
+            TRY(locate_stacks(block, &offsets));
+        uint32_t index = block ? record->stack_id - block->first_id : 0;
+        if (!offsets || offsets[index] == NO_INDEX) {
+            batch_damage(decoding->batch, "the event at byte %zu has lost its stack", offset);
+            return NULL;
+        }
+        const uint8_t *stored = block->stacks.data + offsets[index];
+        stack = bytes_at(stored + 4, load_u32(stored));
+        event->stack_id = block->first_number + index + 1;
+    }
+    event->frames = stack.data;
+    event->frame_count = (uint32_t)(event->frame_size == 4 ? stack.size / 4 : stack.size / 8);
+    return NULL;
+}
+
+static const uint8_t *unless_zero(const uint8_t *guid)
+{
+    return guid && (load_u64(guid) | load_u64(guid + 8)) ? guid : NULL;
+}
+
+/* Labels may override a schema's opcode, level or version, which makes it another schema. */
+static strata_error *apply_labels(struct decoding *decoding, struct record *record,
+                                  uint32_t *schema)
+{
+    const struct nettrace *nettrace = decoding->nettrace;
+    uint32_t index =
+        idmap_get(&nettrace->labels_by_id, record->labels_id, decoding->block->era.labels);
+    const struct label_row *row = index == NO_INDEX ? NULL : &nettrace->labels.items[index];
+    record->activity = row ? row->activity : NULL;
+    record->related_activity = row ? row->related_activity : NULL;
+    if (!row || (row->opcode < 0 && row->level < 0 && row->version < 0))
+        return NULL;
+    const int overrides[] = {row->opcode, row->level, row->version};
+    struct digest key = digest_of(bytes_at(overrides, sizeof overrides), *schema + 1);
+    struct scan_worker *worker = decoding->worker;
+    uint32_t base = *schema;
+    if ((*schema = worker_find_schema(worker, key)) != NO_INDEX)
+        return NULL;
+    TRY(worker_classify(worker, base));
+    struct schema changed = *worker->uses.items[base].schema;
+    changed.opcode = row->opcode < 0 ? changed.opcode : (uint8_t)row->opcode;
+    changed.level = row->level < 0 ? changed.level : (uint8_t)row->level;
+    changed.version = row->version < 0 ? changed.version : (uint16_t)row->version;
+    return worker_add_schema(worker, key, &changed, schema);
+}
+
+static strata_error *add_event(struct decoding *decoding, struct record *record, uint32_t schema,
+                               size_t offset)
+{
+    const struct nettrace *nettrace = decoding->nettrace;
+    if (nettrace->version >= 6)
+        TRY(apply_labels(decoding, record, &schema));
+    struct event *event;
+    TRY(batch_add(decoding->batch, decoding->worker, schema, (int64_t)record->ticks, &event));
+    if (!event)
+        return NULL;
+    event->payload = record->payload;
+    event->payload_size = record->payload_size;
+    event->activity = unless_zero(record->activity);
+    event->related_activity = unless_zero(record->related_activity);
+    event->cpu = (uint16_t)record->cpu;
+    event->pointer_size = event->frame_size = (uint8_t)nettrace->trace.pointer_size;
+    event->pid = nettrace->trace.pid;
+    if (nettrace->version < 6) {
+        event->tid = (uint32_t)record->thread;
+    } else {
+        uint32_t row =
+            idmap_get(&nettrace->thread_by_id, record->thread, decoding->block->era.threads);
+        if (row != NO_INDEX) {
+            event->pid = nettrace->threads.items[row].pid;
+            event->tid = nettrace->threads.items[row].tid;
+        }
+    }
+    return decoding->worker->scan->wants_stacks ? attach_stack(decoding, record, offset, event)
+                                                : NULL;
+}
+
+static strata_error *note_sequence(sequence_runs *runs, const struct record *record)
+{
+    /* Threads may take turns within a block; looking back a little keeps the list short. */
+    enum { LOOK_BACK = 64 };
+    for (size_t i = runs->count; i > 0 && runs->count - i < LOOK_BACK; i--) {
+        struct sequence_run *run = &runs->items[i - 1];
+        if (run->thread != record->capture_thread)
+            continue;
+        if (run->last + 1 != record->sequence)
+            break;
+        run->last++;
+        return NULL;
+    }
+    return vec_push(
+        runs, (struct sequence_run){record->capture_thread, record->sequence, record->sequence});
+}
+
+static strata_error *decode(struct scan_worker *worker, const struct chunk *chunk,
+                            struct batch *batch)
+{
+    struct nettrace *nettrace = worker->trace->state;
+    struct event_block *block = &nettrace->event_blocks.items[chunk->number];
+    struct decoding decoding = {nettrace, block, worker, batch, NULL};
+    struct record_reader reader = record_reader_over(block->body, nettrace->version);
+    struct record record = {0};
+    bool counts_losses = nettrace->version >= 4 && !worker->trace->is_counted;
+    bool is_readable = !reader.records.failed;
+    uint32_t metadata_id = 0, schema = NO_INDEX;
+    size_t offset = cursor_offset(&block->body);
+    block->runs.count = 0;
+    while (cursor_left(&reader.records)) {
+        offset = cursor_offset(&reader.records);
+        if (!(is_readable = read_record(&reader, &record)))
+            break;
+        if (record.metadata_id == 0 && nettrace->version == 3)
+            continue;
+        if (record.metadata_id != metadata_id) {
+            metadata_id = record.metadata_id;
+            schema = idmap_get(&nettrace->schema_by_id, metadata_id, block->era.metadata);
+        }
+        if (counts_losses)
+            TRY(note_sequence(&block->runs, &record));
+        if (schema != NO_INDEX)
+            TRY(add_event(&decoding, &record, schema, offset));
+        else
+            batch_damage(batch, "the event at byte %zu is of no known kind", offset);
+    }
+    if (!is_readable && !block->is_cut)
+        batch_damage(batch, "the event at byte %zu runs past the end of its block", offset);
+    return NULL;
+}
+
+const struct trace_decoder nettrace_decoder = {.decode = decode, .finish = count_lost_events};

@@ -1,0 +1,263 @@
+#include "formats/nettrace/index.h"
+
+#include <time.h>
+
+#include "base/text.h"
+#include "formats/nettrace/record.h"
+
+enum { EVENTPIPE_FRAME_CAP = 100 };
+
+static struct bytes read_string(struct cursor *in)
+{
+    return cursor_bytes(in, cursor_varint(in));
+}
+
+/* 0 for a date that cannot be right. */
+static int64_t read_calendar_time(struct cursor *in)
+{
+    struct tm date = {0};
+    date.tm_year = cursor_u16(in) - 1900;
+    date.tm_mon = cursor_u16(in) - 1;
+    cursor_skip(in, 2); /* the day of the week */
+    date.tm_mday = cursor_u16(in);
+    date.tm_hour = cursor_u16(in);
+    date.tm_min = cursor_u16(in);
+    date.tm_sec = cursor_u16(in);
+    int64_t milliseconds = cursor_u16(in);
+    bool is_possible = date.tm_year >= 70 && date.tm_year < 300 && date.tm_mon >= 0 &&
+                       date.tm_mon < 12 && date.tm_mday >= 1 && date.tm_mday <= 31 &&
+                       date.tm_hour < 24 && date.tm_min < 60 && date.tm_sec <= 60;
+    return is_possible ? ((int64_t)timegm(&date) * 1000 + milliseconds) * 1000000 : 0;
+}
+
+static void read_trace_properties(struct trace *trace, struct cursor *in)
+{
+    for (uint32_t left = cursor_u32(in); left && !in->failed; left--) {
+        struct bytes key = read_string(in);
+        uint64_t value;
+        if (!text_to_u64(read_string(in), &value))
+            continue;
+        if (bytes_are(key, "HardwareThreadCount"))
+            trace->cpu_count = (uint32_t)value;
+        else if (bytes_are(key, "ProcessId"))
+            trace->pid = (uint32_t)value;
+        else if (bytes_are(key, "ExpectedCPUSamplingRate"))
+            trace->sample_interval_ns = (uint32_t)value;
+    }
+}
+
+strata_error *index_trace_block(struct nettrace *nettrace, struct block *block)
+{
+    struct trace *trace = &nettrace->trace;
+    struct cursor *in = &block->body;
+    trace->start_unix_ns = read_calendar_time(in);
+    trace->zero_ticks = (int64_t)cursor_u64(in);
+    int64_t frequency = (int64_t)cursor_u64(in);
+    uint32_t pointer_size = cursor_u32(in);
+    if (nettrace->version >= 6) {
+        read_trace_properties(trace, in);
+    } else {
+        trace->pid = cursor_u32(in);
+        trace->cpu_count = cursor_u32(in);
+        trace->sample_interval_ns = cursor_u32(in);
+        trace->stack_frame_cap = EVENTPIPE_FRAME_CAP;
+    }
+    trace->is_in_order = nettrace->version == 3;
+    TRY(trace_set_frequency(trace, frequency));
+    if (pointer_size == 4 || pointer_size == 8) {
+        trace->pointer_size = pointer_size;
+        return NULL;
+    }
+    return notes_add(trace->notes, NOTE_TRUNCATED,
+                     "The header gives an impossible pointer size, %u; 8 is assumed.",
+                     pointer_size);
+}
+
+void forget_stacks(struct nettrace *nettrace)
+{
+    nettrace->era.stacks = (uint32_t)nettrace->stack_blocks.count;
+    nettrace->era.labels++;
+}
+
+static strata_error *index_events(struct nettrace *nettrace, struct cursor *body, bool is_cut)
+{
+    /* netperf has its metadata among the events. A fault here is reported when decoding. */
+    if (nettrace->version == 3) {
+        struct cursor records = *body;
+        TRY(index_metadata(nettrace, &records));
+    }
+    struct chunk chunk = {
+        .first_ticks = record_reader_over(*body, nettrace->version).first_ticks,
+        .blob = nettrace->blob,
+        .bytes = bytes_at(body->at, cursor_left(body)),
+        .number = (uint32_t)nettrace->event_blocks.count,
+    };
+    TRY(vec_push(&nettrace->event_blocks,
+                 (struct event_block){.body = *body,
+                                      .era = nettrace->era,
+                                      .stack_blocks_end = (uint32_t)nettrace->stack_blocks.count,
+                                      .is_cut = is_cut}));
+    return vec_push(&nettrace->trace.chunks, chunk);
+}
+
+static strata_error *index_stacks(struct nettrace *nettrace, struct cursor *in)
+{
+    uint32_t first_id = cursor_u32(in), count = cursor_u32(in);
+    if (count > cursor_left(in) / 4 || count >= NO_INDEX - nettrace->stack_count)
+        cursor_fail(in);
+    if (in->failed || !count)
+        return NULL;
+    /* Ids rise within an era, which lets events find their block by bisection. */
+    if (nettrace->stack_blocks.count > nettrace->era.stacks &&
+        first_id <= vec_last(&nettrace->stack_blocks).first_id)
+        nettrace->era.stacks = (uint32_t)nettrace->stack_blocks.count;
+    TRY(vec_push(
+        &nettrace->stack_blocks,
+        (struct stack_block){first_id, count, nettrace->stack_count, cursor_rest(in), NULL}));
+    nettrace->stack_count += count;
+    return NULL;
+}
+
+static strata_error *index_checkpoint(struct nettrace *nettrace, const struct block *block)
+{
+    TRY(vec_push(&nettrace->checkpoints,
+                 (struct checkpoint){nettrace->event_blocks.count, block->kind, block->body}));
+    if (block->kind != BLOCK_SEQUENCE_POINT)
+        return NULL;
+    forget_stacks(nettrace);
+    if (nettrace->version >= 6) {
+        struct cursor in = block->body;
+        cursor_skip(&in, 8);
+        uint32_t flags = cursor_u32(&in);
+        nettrace->era.threads += flags & 1;
+        nettrace->era.metadata += flags >> 1 & 1;
+    }
+    return NULL;
+}
+
+static strata_error *index_threads(struct nettrace *nettrace, struct cursor *in)
+{
+    enum { NAME = 1, PROCESS_ID, THREAD_ID, KEY_AND_VALUE };
+    while (cursor_left(in)) {
+        struct cursor row = cursor_split(in, cursor_u16(in));
+        uint64_t index = cursor_varint(&row);
+        struct thread_row thread = {nettrace->trace.pid, UNKNOWN_ID};
+        while (cursor_left(&row)) {
+            uint8_t kind = cursor_u8(&row);
+            if (kind == PROCESS_ID)
+                thread.pid = (uint32_t)cursor_varint(&row);
+            else if (kind == THREAD_ID)
+                thread.tid = (uint32_t)cursor_varint(&row);
+            else if (kind == NAME || kind == KEY_AND_VALUE)
+                read_string(&row);
+            else
+                break;
+            if (kind == KEY_AND_VALUE)
+                read_string(&row);
+        }
+        if (row.failed) {
+            cursor_fail(in);
+            break;
+        }
+        TRY(idmap_put(&nettrace->thread_by_id, index, nettrace->era.threads,
+                      (uint32_t)nettrace->threads.count));
+        TRY(vec_push(&nettrace->threads, thread));
+    }
+    return NULL;
+}
+
+static void read_label(struct cursor *in, unsigned kind, struct label_row *row)
+{
+    enum {
+        ACTIVITY = 1,
+        RELATED,
+        TRACE_ID,
+        SPAN_ID,
+        TEXT,
+        NUMBER,
+        OPCODE,
+        KEYWORDS,
+        LEVEL,
+        VERSION
+    };
+    if (kind == ACTIVITY || kind == RELATED) {
+        *(kind == ACTIVITY ? &row->activity : &row->related_activity) = cursor_bytes(in, 16).data;
+    } else if (kind == TRACE_ID || kind == SPAN_ID || kind == KEYWORDS) {
+        cursor_skip(in, kind == TRACE_ID ? 16 : 8);
+    } else if (kind == TEXT || kind == NUMBER) {
+        read_string(in);
+        uint64_t value = cursor_varint(in);
+        cursor_skip(in, kind == TEXT ? value : 0);
+    } else if (kind == OPCODE || kind == LEVEL || kind == VERSION) {
+        *(kind == OPCODE  ? &row->opcode
+          : kind == LEVEL ? &row->level
+                          : &row->version) = cursor_u8(in);
+    } else {
+        cursor_fail(in);
+    }
+}
+
+static strata_error *index_labels(struct nettrace *nettrace, struct cursor *in)
+{
+    enum { LAST_OF_LIST = 0x80 };
+    uint32_t id = cursor_u32(in);
+    for (uint32_t left = cursor_u32(in); left; left--, id++) {
+        struct label_row row = {.opcode = -1, .level = -1, .version = -1};
+        for (unsigned kind = 0; !(kind & LAST_OF_LIST) && !in->failed;) {
+            kind = cursor_u8(in);
+            read_label(in, kind & ~LAST_OF_LIST, &row);
+        }
+        if (in->failed)
+            break;
+        TRY(idmap_put(&nettrace->labels_by_id, id, nettrace->era.labels,
+                      (uint32_t)nettrace->labels.count));
+        TRY(vec_push(&nettrace->labels, row));
+    }
+    return NULL;
+}
+
+strata_error *index_block(struct nettrace *nettrace, struct block *block, bool is_cut)
+{
+    switch (block->kind) {
+    case BLOCK_EVENTS:
+        return index_events(nettrace, &block->body, is_cut);
+    case BLOCK_METADATA:
+        return index_metadata(nettrace, &block->body);
+    case BLOCK_STACKS:
+        return index_stacks(nettrace, &block->body);
+    case BLOCK_SEQUENCE_POINT:
+    case BLOCK_REMOVED_THREADS:
+        return index_checkpoint(nettrace, block);
+    case BLOCK_THREADS:
+        return index_threads(nettrace, &block->body);
+    case BLOCK_LABELS:
+        return index_labels(nettrace, &block->body);
+    default:
+        return NULL;
+    }
+}
+
+void forget_blocks(struct nettrace *nettrace)
+{
+    for (size_t i = 0; i < nettrace->event_blocks.count; i++)
+        vec_free(&nettrace->event_blocks.items[i].runs);
+    for (size_t i = 0; i < nettrace->stack_blocks.count; i++)
+        free(nettrace->stack_blocks.items[i].offsets);
+    vec_free(&nettrace->event_blocks);
+    vec_free(&nettrace->stack_blocks);
+    vec_free(&nettrace->checkpoints);
+    vec_free(&nettrace->labels);
+    vec_free(&nettrace->trace.chunks);
+    idmap_free(&nettrace->labels_by_id);
+    nettrace->stack_count = nettrace->era.stacks = 0;
+}
+
+void nettrace_free(struct nettrace *nettrace)
+{
+    forget_blocks(nettrace);
+    vec_free(&nettrace->threads);
+    idmap_free(&nettrace->schema_by_id);
+    idmap_free(&nettrace->thread_by_id);
+    arena_free(&nettrace->scratch);
+    trace_free(&nettrace->trace);
+}

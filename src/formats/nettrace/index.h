@@ -1,0 +1,86 @@
+/* What is learnt from a nettrace's blocks in file order, so that its event blocks can then be
+ * decoded in any order: the tables that events refer to, and where each event block is. */
+#ifndef STRATA_FORMATS_NETTRACE_INDEX_H
+#define STRATA_FORMATS_NETTRACE_INDEX_H
+
+#include <stdatomic.h>
+
+#include "formats/nettrace/framing.h"
+#include "model/trace_decoder.h"
+
+struct stack_block {
+    uint32_t first_id, count;
+    uint32_t first_number; /* of its stacks among all in the file */
+    struct bytes stacks;
+    _Atomic(uint32_t *) offsets; /* found when first needed; NO_INDEX where a stack is damaged */
+};
+
+struct thread_row {
+    uint32_t pid, tid;
+};
+
+struct label_row {
+    const uint8_t *activity, *related_activity;
+    int opcode, level, version; /* -1 unless they override the metadata */
+};
+
+/* Events of one capturing thread with consecutive sequence numbers. */
+struct sequence_run {
+    uint64_t thread;
+    uint32_t first, last;
+};
+
+typedef VEC(struct sequence_run) sequence_runs;
+
+/* Ids are used again after a sequence point; these counters tell the uses apart. */
+struct id_era {
+    uint32_t stacks, labels, metadata, threads;
+};
+
+/* `chunk.number` is the index of one. */
+struct event_block {
+    struct cursor body;
+    struct id_era era; /* `stacks` is the first stack block that it may refer to */
+    uint32_t stack_blocks_end;
+    bool is_cut;
+    sequence_runs runs; /* filled by decoding */
+};
+
+/* Sequence numbers that threads had reached after so many event blocks. */
+struct checkpoint {
+    size_t event_blocks;
+    enum block_kind kind;
+    struct cursor body;
+};
+
+struct nettrace {
+    struct trace trace;
+    uint32_t version;
+    const struct blob *blob; /* NULL for a live stream */
+    struct id_era era;
+    VEC(struct event_block) event_blocks;
+    VEC(struct stack_block) stack_blocks;
+    uint32_t stack_count;
+    VEC(struct checkpoint) checkpoints;
+    VEC(struct thread_row) threads;
+    VEC(struct label_row) labels;
+    struct idmap schema_by_id, thread_by_id, labels_by_id; /* keyed by id and era */
+    struct arena scratch;
+};
+
+extern const struct trace_decoder nettrace_decoder;
+
+/* These set `block->body.failed` if the block is damaged, and keep what came before the fault. */
+MUST_CHECK strata_error *index_trace_block(struct nettrace *nettrace, struct block *block);
+MUST_CHECK strata_error *index_block(struct nettrace *nettrace, struct block *block, bool is_cut);
+MUST_CHECK strata_error *index_metadata(struct nettrace *nettrace, struct cursor *body);
+
+/* Stack and label ids given so far no longer count. */
+void forget_stacks(struct nettrace *nettrace);
+/* Frees what points into the stream's bytes. */
+void forget_blocks(struct nettrace *nettrace);
+void nettrace_free(struct nettrace *nettrace);
+
+MUST_CHECK strata_error *count_lost_events(struct trace *trace);
+
+#endif

@@ -1,0 +1,90 @@
+/* Each thread numbers its events from 1, dropped ones included, so a gap is a loss. Sequence
+ * points give the number that each thread had reached, which shows losses at a thread's end. */
+#include <inttypes.h>
+
+#include "formats/nettrace/index.h"
+
+struct tally {
+    struct idmap index_by_thread;
+    vec_u32 last_numbers;
+    uint64_t lost;
+    bool knows_first_number;
+};
+
+/* The thread had used `before` numbers at a moment when it is known to have reached `reached`. */
+static strata_error *advance(struct tally *tally, uint64_t thread, uint32_t before,
+                             uint32_t reached)
+{
+    uint32_t index, fresh = (uint32_t)tally->last_numbers.count;
+    TRY(idmap_intern(&tally->index_by_thread, thread, 0, fresh, &index));
+    if (index == fresh)
+        TRY(vec_push(&tally->last_numbers, tally->knows_first_number ? 0 : before));
+    uint32_t *last = &tally->last_numbers.items[index];
+    int32_t gap = (int32_t)(before - *last);
+    /* Going back means that a new thread has the same id, or that a lower bound is stale. */
+    if (gap > 0)
+        tally->lost += (uint32_t)gap;
+    if (gap >= 0 || before != reached)
+        *last = reached;
+    return NULL;
+}
+
+static strata_error *take_checkpoint(struct tally *tally, struct checkpoint checkpoint,
+                                     uint32_t version)
+{
+    struct cursor in = checkpoint.body;
+    uint32_t left = UINT32_MAX;
+    if (checkpoint.kind == BLOCK_SEQUENCE_POINT) {
+        cursor_skip(&in, version >= 6 ? 12 : 8);
+        left = cursor_u32(&in);
+    }
+    for (; left && cursor_left(&in); left--) {
+        uint64_t thread = version >= 6 ? cursor_varint(&in) : cursor_u64(&in);
+        uint32_t number = version >= 6 ? (uint32_t)cursor_varint(&in) : cursor_u32(&in);
+        if (!in.failed)
+            TRY(advance(tally, thread, number, number));
+    }
+    return NULL;
+}
+
+static strata_error *count(struct tally *tally, const struct nettrace *nettrace)
+{
+    size_t next = 0;
+    uint32_t era = 0;
+    for (size_t i = 0; i <= nettrace->event_blocks.count; i++) {
+        for (; next < nettrace->checkpoints.count &&
+               nettrace->checkpoints.items[next].event_blocks == i;
+             next++)
+            TRY(take_checkpoint(tally, nettrace->checkpoints.items[next], nettrace->version));
+        if (i == nettrace->event_blocks.count)
+            break;
+        const struct event_block *block = &nettrace->event_blocks.items[i];
+        if (block->era.threads != era) {
+            era = block->era.threads;
+            idmap_clear(&tally->index_by_thread);
+        }
+        for (size_t k = 0; k < block->runs.count; k++) {
+            const struct sequence_run *run = &block->runs.items[k];
+            TRY(advance(tally, run->thread, run->first - 1, run->last));
+        }
+    }
+    return NULL;
+}
+
+strata_error *count_lost_events(struct trace *trace)
+{
+    const struct nettrace *nettrace = trace->state;
+    /* In version 6 a thread can be given a new index in mid-life. */
+    struct tally tally = {.knows_first_number = nettrace->version < 6};
+    strata_error *error = count(&tally, nettrace);
+    idmap_free(&tally.index_by_thread);
+    vec_free(&tally.last_numbers);
+    TRY(error);
+    trace->lost_events = tally.lost;
+    if (!tally.lost)
+        return NULL;
+    return notes_add(trace->notes, NOTE_LOST_EVENTS,
+                     "%" PRIu64 " events were lost (%" PRIu64 " were kept), so counts and sums are "
+                     "too low. Record with a larger buffer or fewer events.",
+                     tally.lost, trace->event_count);
+}
