@@ -1,0 +1,178 @@
+#include "formats/etl/logfile.h"
+
+#include "formats/etl/record.h"
+#include "formats/etl/xpress.h"
+
+/* Windows itself allows buffers of up to 16 MiB. */
+enum { MAX_BUFFER_SIZE = 16 << 20 };
+
+bool read_buffer_header(struct bytes bytes, struct buffer_header *ret)
+{
+    enum { EVENTS_LOST = 0x02, BUFFER_LOST = 0x04, WIDE_CPU = 0x20, COMPRESSED = 0x40 };
+    enum { BUFFER_TYPES = 8 };
+    if (bytes.size < BUFFER_HEADER_SIZE)
+        return false;
+    uint16_t flags = load_u16(bytes.data + 0x34);
+    *ret = (struct buffer_header){
+        .stored_size = load_u32(bytes.data),
+        .filled_size = load_u32(bytes.data + 0x30),
+        .cpu = flags & WIDE_CPU ? load_u16(bytes.data + 0x28) : bytes.data[0x28],
+        .is_compressed = flags & COMPRESSED,
+        .follows_loss = flags & (EVENTS_LOST | BUFFER_LOST),
+    };
+    return ret->stored_size >= BUFFER_HEADER_SIZE && ret->stored_size <= MAX_BUFFER_SIZE &&
+           ret->filled_size >= BUFFER_HEADER_SIZE &&
+           ret->filled_size <= (ret->is_compressed ? MAX_BUFFER_SIZE : ret->stored_size) &&
+           load_u16(bytes.data + 0x36) < BUFFER_TYPES;
+}
+
+static int64_t clock_rate(uint32_t clock_type, int64_t counter_frequency, uint32_t cpu_mhz)
+{
+    enum { SYSTEM_TIME = 2, CPU_CYCLES = 3 };
+    if (clock_type == SYSTEM_TIME)
+        return 10000000;
+    return clock_type == CPU_CYCLES ? (int64_t)cpu_mhz * 1000000 : counter_frequency;
+}
+
+bool read_logfile_header(struct bytes head, struct logfile *ret)
+{
+    enum { CIRCULAR = 0x2, RELOGGED = 0x10000 };
+    struct cursor in = cursor_over(head);
+    struct bytes buffer = cursor_bytes(&in, BUFFER_HEADER_SIZE), first = cursor_rest(&in);
+    struct record_header record;
+    if (!read_record_header(first, &record) || record.origin != SCHEMA_KERNEL ||
+        record.header_size != 32 || load_u16(first.data + 6) != 0)
+        return false;
+    in = cursor_over(first);
+    cursor_skip(&in, record.header_size);
+    in = cursor_over(cursor_rest(&in));
+
+    ret->zero_ticks = record.ticks;
+    ret->pointer_size = record.pointer_size;
+    ret->codec = load_u32(buffer.data + 0x2C);
+    ret->buffer_size = cursor_u32(&in);
+    cursor_seek(&in, 8);
+    ret->os_build = cursor_u32(&in);
+    ret->cpu_count = cursor_u32(&in);
+    ret->end_filetime = (int64_t)cursor_u64(&in);
+    cursor_seek(&in, 32);
+    uint32_t mode = cursor_u32(&in);
+    ret->is_merged = mode & RELOGGED;
+    ret->is_circular = mode & CIRCULAR;
+    ret->buffers_written = cursor_u32(&in);
+    cursor_seek(&in, 48);
+    ret->events_lost = cursor_u32(&in);
+    uint32_t cpu_mhz = cursor_u32(&in);
+    cursor_seek(&in, record.pointer_size == 4 ? 240 : 248);
+    ret->boot_filetime = (int64_t)cursor_u64(&in);
+    int64_t frequency = (int64_t)cursor_u64(&in);
+    ret->start_filetime = (int64_t)cursor_u64(&in);
+    ret->ticks_per_second = clock_rate(cursor_u32(&in), frequency, cpu_mhz);
+    ret->buffers_lost = cursor_u32(&in);
+    return !in.failed;
+}
+
+static struct bytes from(struct bytes bytes, size_t offset)
+{
+    return offset < bytes.size ? bytes_at(bytes.data + offset, bytes.size - offset)
+                               : bytes_at(bytes.data, 0);
+}
+
+static bool read_first_record(struct bytes buffer, const struct buffer_header *header,
+                              struct record_header *ret)
+{
+    uint8_t start[RECORD_TIME_REACH + XPRESS_SLACK];
+    struct bytes records = from(buffer, BUFFER_HEADER_SIZE);
+    if (header->is_compressed)
+        records = bytes_at(start, xpress_expand(records, start, RECORD_TIME_REACH));
+    return read_record_header(records, ret);
+}
+
+/* Stricter than read_buffer_header(), since it is tried at every offset. */
+static bool is_sure_buffer(const struct logfile *logfile, struct bytes rest)
+{
+    struct buffer_header header;
+    struct record_header record;
+    return read_buffer_header(rest, &header) &&
+           (header.is_compressed ? header.filled_size <= logfile->buffer_size &&
+                                       header.stored_size <= header.filled_size
+                                 : header.stored_size == logfile->buffer_size) &&
+           read_first_record(rest, &header, &record);
+}
+
+static strata_error *skip_damage(struct etl *etl, const struct logfile *logfile, size_t *offset)
+{
+    struct bytes file = logfile->blob->bytes;
+    size_t start = *offset;
+    bool is_blank = true;
+    do
+        is_blank &= file.data[*offset] == 0;
+    while (++*offset < file.size && !is_sure_buffer(logfile, from(file, *offset)));
+    /* A file made at a fixed size ends in zeros; if buffers are missing, their count shows it. */
+    if (is_blank && *offset == file.size)
+        return NULL;
+    return notes_add(etl->trace.notes, NOTE_TRUNCATED,
+                     "The file is damaged: bytes %zu to %zu%s%s hold no readable buffer and are "
+                     "left out.",
+                     start, *offset, WHICH_FILE(etl, logfile));
+}
+
+static strata_error *add_chunk(struct etl *etl, uint32_t number, struct bytes buffer,
+                               const struct buffer_header *header)
+{
+    struct logfile *logfile = &etl->logfiles.items[number];
+    if (header->is_compressed && (logfile->codec == 2 || logfile->codec == 4))
+        return error_unsupported("its buffers are compressed with %s; strata reads plain Xpress, "
+                                 "which is what Windows normally writes",
+                                 logfile->codec == 2 ? "LZNT1" : "Xpress Huffman");
+    logfile->buffers_after_loss += header->follows_loss;
+    if (header->filled_size == BUFFER_HEADER_SIZE)
+        return NULL;
+    struct record_header first;
+    bool has_time = read_first_record(buffer, header, &first) && first.has_time;
+    return vec_push(&etl->trace.chunks, (struct chunk){has_time ? first.ticks : logfile->zero_ticks,
+                                                       logfile->blob, buffer, number});
+}
+
+/* A wrong size would hide the buffers that it reaches over. */
+static bool is_overlong(const struct logfile *logfile, struct bytes rest,
+                        const struct buffer_header *header)
+{
+    return header->stored_size > logfile->buffer_size && logfile->buffer_size &&
+           is_sure_buffer(logfile, from(rest, logfile->buffer_size));
+}
+
+strata_error *logfile_index(struct etl *etl, uint32_t number, const struct work *work)
+{
+    const struct logfile *logfile = &etl->logfiles.items[number];
+    struct bytes file = logfile->blob->bytes;
+    struct blob_reading reading = {logfile->blob};
+    size_t offset = 0, buffers = 0, notes_before = etl->trace.notes->list.count;
+    while (offset < file.size) {
+        struct bytes rest = from(file, offset);
+        struct buffer_header header;
+        if (!read_buffer_header(rest, &header) || is_overlong(logfile, rest, &header)) {
+            TRY(skip_damage(etl, logfile, &offset));
+            continue;
+        }
+        TRY(add_chunk(etl, number, bytes_at(rest.data, MIN(rest.size, header.stored_size)),
+                      &header));
+        if (header.stored_size > rest.size)
+            return notes_add(
+                etl->trace.notes, NOTE_TRUNCATED,
+                "The file is cut off at byte %zu%s%s, inside the buffer that starts at "
+                "%zu. Later events are missing, and with them most names.",
+                file.size, WHICH_FILE(etl, logfile), offset);
+        offset += header.stored_size;
+        buffers++;
+        blob_read_to(&reading, offset);
+        TRY(work_step(work, "opening", offset, file.size));
+    }
+    if (buffers >= logfile->buffers_written || logfile->is_circular ||
+        etl->trace.notes->list.count > notes_before)
+        return NULL;
+    return notes_add(etl->trace.notes, NOTE_TRUNCATED,
+                     "The file is cut off at byte %zu%s%s: it has %zu of the %u buffers that its "
+                     "header counts.",
+                     file.size, WHICH_FILE(etl, logfile), buffers, logfile->buffers_written);
+}
