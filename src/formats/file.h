@@ -31,6 +31,9 @@ struct heap_request;
 struct gc_log;
 struct jit_log;
 struct timeline;
+struct game_frames;
+struct object_request;
+struct object_sink;
 
 /* Only `name`, `description` and `recognise` are required. Errors need not name the file. */
 struct format {
@@ -63,6 +66,13 @@ struct format {
                                   struct jit_log *ret);
     strata_error *(*timeline)(struct strata_file *file, const struct work *work,
                               struct timeline *ret);
+    strata_error *(*frames)(struct strata_file *file, const struct work *work,
+                            struct game_frames *ret);
+    strata_error *(*objects)(struct strata_file *file, const struct object_request *request,
+                             struct object_sink *sink);
+    /* Adds rows of key and value for `strata memory summary`. */
+    strata_error *(*memory_facts)(struct strata_file *file, const struct scope *scope,
+                                  const struct work *work, struct table *facts);
 };
 
 /* Ends with NULL. */

@@ -2,6 +2,7 @@
 
 #define RECORD_CPU "record with `strata record --profile cpu`, or with PerfView's defaults"
 #define RECORD_ALLOC "record with `strata record --profile alloc`, or with PerfView /GCOnly"
+#define USE_CLR_PROFILER "use a CLRProfiler log"
 #define RECORD_PINS "record with `strata record --profile pins`"
 
 static const struct metric metrics[] = {
@@ -17,6 +18,13 @@ static const struct metric metrics[] = {
     {"retained", UNIT_BYTES, 1, "take a heap snapshot with `strata snapshot -p PID`"},
     {"pinned", UNIT_BYTES, 1, RECORD_PINS},
     {"pinned-alloc", UNIT_BYTES, 1, RECORD_PINS},
+    {"live", UNIT_BYTES, 1, USE_CLR_PROFILER},
+    {"relocated", UNIT_BYTES, 1, USE_CLR_PROFILER},
+    {"finalized", UNIT_BYTES, 1, USE_CLR_PROFILER},
+    {"critical-finalized", UNIT_BYTES, 1, USE_CLR_PROFILER},
+    {"code", UNIT_BYTES, 1, USE_CLR_PROFILER},
+    {"handles", UNIT_COUNT, 1, USE_CLR_PROFILER},
+    {"assemblies", UNIT_COUNT, 1, USE_CLR_PROFILER},
 };
 
 const struct metric *metric_find(const char *name)

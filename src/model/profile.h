@@ -91,6 +91,8 @@ struct profile {
     bool weights_are_spans;   /* a sample lasts from its time for its weight, and scopes clip it */
     int64_t start_ns, end_ns; /* samples outside are dropped as they are added */
 
+    uint64_t game_frames; /* how many the samples cover; 0 where the format has none */
+
     struct strset strings;
     VEC(struct frame) frames;
     VEC(struct stack) stacks;

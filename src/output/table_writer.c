@@ -62,6 +62,9 @@ static void write_json_row(struct buffer *out, const struct table *table, size_t
         write_json_string(out, bytes_of(column->name));
         buffer_text(out, ": ");
         write_json_cell(out, table_at(table, row, i), unit_of(table_at(table, row, i), column));
+        if (table_at(table, row, i)->unit)
+            buffer_printf(out, ", \"%s_unit\": \"%s\"", column->name,
+                          unit_name((enum unit)table_at(table, row, i)->unit));
     }
     buffer_char(out, '}');
 }
@@ -72,7 +75,11 @@ static void open_json_table(struct buffer *out, const struct table *table)
     for (size_t i = 0; i < table->columns.count; i++) {
         buffer_text(out, i ? ", {\"name\": " : "{\"name\": ");
         write_json_string(out, bytes_of(table->columns.items[i].name));
-        buffer_printf(out, ", \"unit\": \"%s\"}", unit_name(table->columns.items[i].unit));
+        unsigned flags = table->columns.items[i].flags;
+        buffer_printf(out, ", \"unit\": \"%s\"%s%s%s}", unit_name(table->columns.items[i].unit),
+                      flags & COLUMN_WIDE ? ", \"is_wide\": true" : "",
+                      flags & COLUMN_SIGNED ? ", \"is_signed\": true" : "",
+                      flags & COLUMN_DETAIL ? ", \"is_detail\": true" : "");
     }
     buffer_text(out, "],\n\"rows\": [");
 }
@@ -102,7 +109,9 @@ strata_error *table_write_summary(struct table_writer *writer, const char *key, 
         writer->widths.count = 0;
     } else if (writer->format == TABLE_JSON) {
         struct buffer *out = &writer->summary;
-        buffer_printf(out, "%s\n\"%s\": {", out->size ? "," : "", key);
+        buffer_printf(out, "%s\n\"%s\": {\"title\": ", out->size ? "," : "", key);
+        write_json_string(out, bytes_of(title));
+        buffer_text(out, ", ");
         open_json_table(out, table);
         for (size_t row = 0; row < table_row_count(table); row++)
             write_json_row(out, table, row, row == 0);
