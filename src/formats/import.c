@@ -15,7 +15,7 @@ static size_t module_size(struct bytes name)
     for (size_t i = 0; i + 1 < name.size; i++) {
         if (name.data[i] == '!')
             return text_ends_with_nocase(bytes_at(name.data, i), "operator") ? 0 : i;
-        if (strchr("(<:`\"'", name.data[i]))
+        if (strchr("(<`\"'", name.data[i]) || (name.data[i] == ':' && name.data[i + 1] == ':'))
             return 0;
     }
     return 0;
@@ -79,6 +79,17 @@ struct frame_text frame_text_from_name(struct bytes name)
     return text;
 }
 
+void frame_text_set_binary(struct frame_text *text, struct bytes path)
+{
+    struct bytes name = path_last_component(text_without_suffix(path, " (deleted)"));
+    bool is_kernel = bytes_start_with(name, "[kernel.") || bytes_start_with(name, "vmlinux");
+    text->module = is_kernel ? bytes_of("kernel") : name;
+    text->module_path = is_kernel ? text->module : path;
+    if (is_kernel || bytes_start_with(path, "/lib/modules/") ||
+        bytes_start_with(path, "/usr/lib/modules/") || text_ends_with_nocase(name, ".ko"))
+        text->kind = FRAME_KERNEL;
+}
+
 strata_error *importer_frame(struct importer *importer, struct bytes name, uint32_t *ret)
 {
     struct digest digest = digest_of(name, 0);
@@ -119,6 +130,11 @@ strata_error *importer_stack(struct importer *importer, enum frame_order order, 
     return profile_add_stack(importer->profile, EMPTY_STACK, frames, count, ret);
 }
 
+struct metric imported_metric(const char *name, enum unit unit)
+{
+    return (struct metric){name, unit, unit == UNIT_MS ? MS_PER_NS : 1, NULL};
+}
+
 /* Moves `at` past the digits there, adds them to `value`, and gives their number. */
 static size_t take_digits(struct bytes text, size_t *at, double *value)
 {
@@ -126,6 +142,12 @@ static size_t take_digits(struct bytes text, size_t *at, double *value)
     for (; *at < text.size && text.data[*at] >= '0' && text.data[*at] <= '9'; ++*at)
         *value = *value * 10 + (text.data[*at] - '0');
     return *at - first;
+}
+
+static double power_of_ten(double exponent)
+{
+    static const double small[] = {1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9};
+    return exponent < 10 ? small[(int)exponent] : pow(10, exponent);
 }
 
 bool text_to_real(struct bytes text, double *ret)
@@ -144,7 +166,7 @@ bool text_to_real(struct bytes text, double *ret)
         exponent = is_negative ? -exponent : exponent;
     }
     exponent -= (double)places;
-    *ret = exponent < 0 ? digits / pow(10, -exponent) : digits * pow(10, exponent);
+    *ret = exponent < 0 ? digits / power_of_ten(-exponent) : digits * power_of_ten(exponent);
     return whole + places > 0 && at == text.size && isfinite(*ret);
 }
 

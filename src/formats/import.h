@@ -16,6 +16,8 @@ void importer_free(struct importer *importer);
 
 /* Splits "module!function", and tells the kind of code from the conventions of the name. */
 struct frame_text frame_text_from_name(struct bytes name);
+/* Gives a frame the module and the kind of code of a Linux binary's path. */
+void frame_text_set_binary(struct frame_text *text, struct bytes path);
 /* The frame of that name, remembered. */
 MUST_CHECK strata_error *importer_frame(struct importer *importer, struct bytes name,
                                         uint32_t *ret);
@@ -27,6 +29,9 @@ enum frame_order { OUTERMOST_FIRST, INNERMOST_FIRST };
 /* Interns the stack that was put together, and starts an empty one. */
 MUST_CHECK strata_error *importer_stack(struct importer *importer, enum frame_order order,
                                         uint32_t *ret);
+
+/* A metric that a file names itself. Time is weighed in nanoseconds. */
+struct metric imported_metric(const char *name, enum unit unit);
 
 /* The whole text as a number such as 12, 0.5 or 1e+06, with no sign, whatever the locale. */
 bool text_to_real(struct bytes text, double *ret);

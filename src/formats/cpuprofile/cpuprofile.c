@@ -1,0 +1,322 @@
+/* V8's .cpuprofile, from Node's --cpu-prof and the browsers' developer tools: a tree of nodes, the
+ * node of each sample, and the microseconds since the sample before. */
+#include "base/text.h"
+#include "formats/import.h"
+#include "formats/json_reader.h"
+#include "formats/linked_stacks.h"
+
+/* Where the parts are. */
+struct cpuprofile {
+    struct json_reader nodes, samples, deltas;
+    double start_us, end_us;
+    size_t sample_count, delta_count;
+};
+
+struct tick {
+    double time_us;
+    uint32_t link, order;
+};
+
+struct reading {
+    struct strata_file *file;
+    const struct profile_request *request;
+    struct profile *profile;
+    struct stack_links links;
+    struct idmap links_by_id;
+    vec_u32 hits; /* for each link; NO_INDEX until its node is met */
+    uint32_t idle_frame;
+    VEC(struct tick) ticks;
+    struct buffer function, url;
+};
+
+static enum confidence recognise(struct bytes head, bool is_whole)
+{
+    (void)is_whole;
+    struct json_reader reader = json_reader_over(head);
+    struct bytes key;
+    for (bool is_in = json_enter(&reader, '{'); is_in && json_next_member(&reader, &key);) {
+        struct json_reader value = json_skip(&reader);
+        if (bytes_are(key, "timeDeltas"))
+            return SURELY_THIS_FORMAT;
+        if (!bytes_are(key, "nodes") || !json_enter(&value, '[') || !json_enter(&value, '{'))
+            continue;
+        for (; json_next_member(&value, &key); json_skip(&value)) {
+            if (bytes_are(key, "callFrame"))
+                return SURELY_THIS_FORMAT;
+        }
+    }
+    return NOT_THIS_FORMAT;
+}
+
+static size_t count_numbers(struct json_reader array)
+{
+    size_t count = 0;
+    for (bool is_in = json_enter(&array, '['); is_in && json_next_item(&array);)
+        count += !isnan(json_number(&array));
+    return count;
+}
+
+static strata_error *open_cpuprofile(struct strata_file *file, const struct work *work)
+{
+    (void)work;
+    struct cpuprofile *parts = file->state = arena_new(&file->arena, struct cpuprofile, 1);
+    TRY(allocated(parts));
+    struct json_reader reader = json_reader_over(file->contents);
+    struct bytes key;
+    for (bool is_in = json_enter(&reader, '{'); is_in && json_next_member(&reader, &key);) {
+        struct json_reader value = json_skip(&reader);
+        if (bytes_are(key, "nodes"))
+            parts->nodes = value;
+        else if (bytes_are(key, "samples"))
+            parts->samples = value;
+        else if (bytes_are(key, "timeDeltas"))
+            parts->deltas = value;
+        else if (bytes_are(key, "startTime"))
+            parts->start_us = json_number(&value);
+        else if (bytes_are(key, "endTime"))
+            parts->end_us = json_number(&value);
+    }
+    parts->sample_count = count_numbers(parts->samples);
+    parts->delta_count = count_numbers(parts->deltas);
+    if (reader.cursor.failed)
+        return notes_add(&file->notes, NOTE_TRUNCATED,
+                         "The JSON is cut or damaged at byte %zu; what comes before is shown.",
+                         cursor_offset(&reader.cursor));
+    if (parts->delta_count && parts->delta_count != parts->sample_count)
+        return notes_add(&file->notes, NOTE_TRUNCATED, "There are %zu samples but %zu times.",
+                         parts->sample_count, parts->delta_count);
+    return NULL;
+}
+
+static strata_error *list_metrics(struct strata_file *file, const struct work *work,
+                                  metric_names *ret)
+{
+    (void)work;
+    const struct cpuprofile *parts = file->state;
+    if (parts->sample_count && parts->delta_count) {
+        TRY(vec_push(ret, "cpu"));
+        TRY(vec_push(ret, "wall"));
+    }
+    return vec_push(ret, "samples");
+}
+
+static strata_error *link_of(struct reading *reading, uint32_t id, uint32_t *ret)
+{
+    TRY(idmap_intern(&reading->links_by_id, id, 0, (uint32_t)reading->links.list.count, ret));
+    TRY(vec_extend(&reading->hits, (size_t)*ret + 1, 0xFF));
+    return stack_links_extend(&reading->links, (size_t)*ret + 1);
+}
+
+/* The file's name, and with it the package's, since many packages have an index.js. */
+static struct bytes script_name(struct bytes url)
+{
+    static const char packages[] = "node_modules/";
+    struct bytes name = url;
+    if (bytes_start_with(url, "node:") || !text_next_piece(&url, '?', &name))
+        return name;
+    for (size_t i = name.size; i > 0; i--) {
+        struct bytes tail = bytes_at(name.data + i - 1, name.size - i + 1);
+        if (bytes_start_with(tail, packages))
+            return bytes_at(tail.data + strlen(packages), tail.size - strlen(packages));
+    }
+    return path_last_component(name);
+}
+
+static strata_error *read_call_frame(struct reading *reading, struct json_reader *reader,
+                                     uint32_t *ret)
+{
+    struct buffer *function = &reading->function;
+    buffer_clear(function);
+    buffer_clear(&reading->url);
+    uint32_t line = 0;
+    struct bytes key;
+    for (bool is_in = json_enter(reader, '{'); is_in && json_next_member(reader, &key);) {
+        if (bytes_are(key, "functionName"))
+            buffer_json_unescaped(function, json_raw_string(reader));
+        else if (bytes_are(key, "url"))
+            buffer_json_unescaped(&reading->url, json_raw_string(reader));
+        else if (bytes_are(key, "lineNumber"))
+            line = json_index(reader) + 1; /* V8 counts from 0, and gives -1 for none */
+        else
+            json_skip(reader);
+    }
+    if (!function->size)
+        buffer_printf(function, line ? "(anonymous at line %u)" : "(anonymous)", line);
+    TRY(buffer_status(function));
+    TRY(buffer_status(&reading->url));
+    struct bytes url = buffer_contents(&reading->url);
+    struct frame_text text = {.module = script_name(url),
+                              .module_path = url,
+                              .function = buffer_contents(function),
+                              .kind = url.size ? FRAME_SCRIPT : FRAME_NATIVE};
+    if (reading->request->wants_lines && line) {
+        text.file = url;
+        text.line = line;
+    }
+    if (!url.size && bytes_are(text.function, "(root)"))
+        return NULL;
+    TRY(profile_frame(reading->profile, &text, ret));
+    if (!url.size && bytes_are(text.function, "(idle)"))
+        reading->idle_frame = *ret;
+    return NULL;
+}
+
+static strata_error *read_node(struct reading *reading, struct json_reader *reader)
+{
+    uint32_t id = NO_INDEX, parent = NO_INDEX, frame = NO_INDEX, hits = 0, link, other;
+    struct json_reader children = {0};
+    struct bytes key;
+    for (bool is_in = json_enter(reader, '{'); is_in && json_next_member(reader, &key);) {
+        if (bytes_are(key, "id"))
+            id = json_index(reader);
+        else if (bytes_are(key, "parent"))
+            parent = json_index(reader);
+        else if (bytes_are(key, "hitCount"))
+            hits = json_index(reader);
+        else if (bytes_are(key, "callFrame"))
+            TRY(read_call_frame(reading, reader, &frame));
+        else if (bytes_are(key, "children"))
+            children = json_skip(reader);
+        else
+            json_skip(reader);
+    }
+    if (reader->cursor.failed || id == NO_INDEX)
+        return NULL;
+    TRY(link_of(reading, id, &link));
+    reading->links.list.items[link].frame = frame;
+    reading->hits.items[link] = hits == NO_INDEX ? 0 : hits;
+    if (parent != NO_INDEX) {
+        TRY(link_of(reading, parent, &other));
+        reading->links.list.items[link].caller = other;
+    }
+    for (bool is_in = json_enter(&children, '['); is_in && json_next_item(&children);) {
+        TRY(link_of(reading, json_index(&children), &other));
+        reading->links.list.items[other].caller = link;
+    }
+    if (children.cursor.failed)
+        cursor_fail(&reader->cursor);
+    return NULL;
+}
+
+static int by_time(const void *left, const void *right)
+{
+    const struct tick *a = left, *b = right;
+    return a->time_us != b->time_us ? COMPARE(a->time_us, b->time_us) : COMPARE(a->order, b->order);
+}
+
+/* V8 writes some samples out of order, with a negative delta. */
+static strata_error *read_ticks(struct reading *reading, struct cpuprofile parts, size_t count)
+{
+    double time_us = 0;
+    bool is_ordered = true;
+    json_enter(&parts.samples, '[');
+    json_enter(&parts.deltas, '[');
+    for (uint32_t i = 0; i < count && json_next_item(&parts.samples); i++) {
+        uint32_t link = idmap_get(&reading->links_by_id, json_index(&parts.samples), 0);
+        double delta =
+            i < parts.delta_count && json_next_item(&parts.deltas) ? json_number(&parts.deltas) : 0;
+        if (!(fabs(time_us += delta) < 1e15))
+            return error_bad_input("the time of sample %u is out of range", i + 1);
+        is_ordered &= delta >= 0;
+        TRY(vec_push(&reading->ticks, (struct tick){time_us, link, i}));
+    }
+    if (!is_ordered)
+        vec_sort(&reading->ticks, by_time);
+    return NULL;
+}
+
+static strata_error *add_sample(struct reading *reading, uint32_t link, struct sample sample)
+{
+    struct stack_place place = {EMPTY_STACK, 0};
+    if (link == NO_INDEX || reading->hits.items[link] == NO_INDEX) {
+        TRY(notes_add(&reading->file->notes, NOTE_TRUNCATED,
+                      "Some samples name a node that is not in the file, and have no stack."));
+    } else {
+        uint32_t frame = reading->links.list.items[link].frame;
+        if (frame != NO_INDEX && frame == reading->idle_frame && !reading->request->wants_idle &&
+            strcmp(reading->request->metric, "cpu") == 0)
+            return NULL;
+        TRY(stack_links_place(&reading->links, reading->profile, link, &place));
+    }
+    sample.stack = place.stack;
+    return sample.weight ? profile_add_sample(reading->profile, sample, NULL) : NULL;
+}
+
+/* A sample lasts until the next. The last lasts to the end, but no longer than the average. */
+static strata_error *add_ticks(struct reading *reading, const struct cpuprofile *parts)
+{
+    const struct tick *ticks = reading->ticks.items;
+    size_t count = reading->ticks.count;
+    double last_us = ticks[count - 1].time_us, left_us = parts->end_us - parts->start_us - last_us;
+    double mean_us = count > 1 ? (last_us - ticks[0].time_us) / (double)(count - 1) : last_us;
+    double end_us = last_us + fmax(0, left_us > 0 ? fmin(left_us, mean_us) : mean_us);
+    for (size_t i = 0; i < count; i++) {
+        struct sample sample = {.time_ns = ms_to_ns(ticks[i].time_us / 1000), .weight = 1};
+        if (reading->profile->weights_are_spans)
+            sample.weight =
+                ms_to_ns((i + 1 < count ? ticks[i + 1].time_us : end_us) / 1000) - sample.time_ns;
+        TRY(add_sample(reading, ticks[i].link, sample));
+    }
+    return NULL;
+}
+
+static strata_error *read_all(struct reading *reading)
+{
+    const struct cpuprofile *parts = reading->file->state;
+    struct profile *profile = reading->profile;
+    struct json_reader nodes = parts->nodes;
+    for (bool is_in = json_enter(&nodes, '['); is_in && json_next_item(&nodes);) {
+        TRY(read_node(reading, &nodes));
+        if (reading->hits.count % 4096 == 0)
+            TRY(work_step(reading->request->work, "reading", cursor_offset(&nodes.cursor),
+                          reading->file->contents.size));
+    }
+    if (nodes.cursor.failed && !notes_find(&reading->file->notes, NOTE_TRUNCATED))
+        TRY(notes_add(&reading->file->notes, NOTE_TRUNCATED, "The nodes are damaged at byte %zu.",
+                      cursor_offset(&nodes.cursor)));
+    if (reading->request->wants_lines)
+        TRY(notes_add(&profile->notes, NOTE_INFO, "Lines are those on which functions start."));
+    profile->weights_are_spans = profile->metric.unit == UNIT_MS;
+    profile->has_times = parts->delta_count &&
+                         (profile->weights_are_spans || parts->delta_count >= parts->sample_count);
+    TRY(read_ticks(reading, *parts,
+                   profile->weights_are_spans ? MIN(parts->sample_count, parts->delta_count)
+                                              : parts->sample_count));
+    if (reading->ticks.count)
+        return add_ticks(reading, parts);
+    /* Hit counts miss a few samples, so they serve only where there is nothing else. */
+    for (uint32_t link = 0; link < reading->hits.count; link++) {
+        if (reading->hits.items[link] != NO_INDEX)
+            TRY(add_sample(reading, link, (struct sample){.weight = reading->hits.items[link]}));
+    }
+    return NULL;
+}
+
+static strata_error *read_profile(struct strata_file *file, const struct profile_request *request,
+                                  struct profile *ret)
+{
+    uint32_t thread;
+    TRY(profile_init(ret, metric_find(request->metric), request));
+    TRY(profile_thread(ret, NO_INDEX, UNKNOWN_ID, &thread));
+    struct reading reading = {
+        .file = file, .request = request, .profile = ret, .idle_frame = NO_INDEX};
+    strata_error *error = read_all(&reading);
+    stack_links_free(&reading.links);
+    idmap_free(&reading.links_by_id);
+    vec_free(&reading.hits);
+    vec_free(&reading.ticks);
+    buffer_free(&reading.function);
+    buffer_free(&reading.url);
+    return error;
+}
+
+const struct format cpuprofile_format = {
+    .name = "cpuprofile",
+    .description = "V8 .cpuprofile",
+    .is_text = true,
+    .recognise = recognise,
+    .open = open_cpuprofile,
+    .describe = describe_imported,
+    .metrics = list_metrics,
+    .profile = read_profile,
+};

@@ -1,0 +1,29 @@
+/* The two kinds of line that `perf script` prints: a sample's heading and a frame of its stack.
+ * Nothing is quoted, and commands, symbols and paths may all hold blanks and brackets. */
+#ifndef STRATA_FORMATS_PERF_LINES_H
+#define STRATA_FORMATS_PERF_LINES_H
+
+#include "model/profile.h"
+
+/* COMMAND [PID/]TID [[CPU]] [TIME:] [PERIOD] [EVENT:] [REST] */
+struct perf_heading {
+    struct bytes command;
+    struct bytes event; /* without its modifiers; empty if not printed */
+    struct bytes rest;  /* a tracepoint's fields, or the only frame where there are no stacks */
+    uint32_t pid, tid;  /* or UNKNOWN_ID */
+    int64_t time_ns;    /* -1 if not printed */
+    uint64_t period;    /* 0 if not printed */
+    bool is_sample;     /* not one of perf's own records, such as PERF_RECORD_MMAP */
+};
+
+/* ADDRESS [SYMBOL[+OFFSET]] [(BINARY)] */
+struct perf_frame {
+    struct bytes symbol, binary; /* empty if not printed */
+};
+
+bool perf_parse_heading(struct bytes line, struct perf_heading *ret);
+bool perf_parse_frame(struct bytes line, struct perf_frame *ret);
+/* The result may point into `scratch`. */
+struct frame_text perf_frame_text(struct perf_frame frame, struct buffer *scratch);
+
+#endif

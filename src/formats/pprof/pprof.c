@@ -1,0 +1,360 @@
+/* pprof's protocol buffer, as Go, gperftools, Pyroscope and Parca write it. Each of its value types
+ * is a metric. It has no times. */
+#include <pprof.pb-c.h>
+
+#include "base/cursor.h"
+#include "base/text.h"
+#include "formats/import.h"
+
+enum { WIRE_VARINT = 0, WIRE_SIZED = 2, LAST_FIELD = 16, MOST_METRICS = 256 };
+
+struct value_type {
+    struct metric metric;
+    int64_t factor; /* from the file's values to weights */
+};
+
+/* It lives in the file's arena. */
+struct pprof {
+    Pprof__Profile *message;
+    struct value_type *types;
+    size_t default_type;
+};
+
+struct reading {
+    struct strata_file *file;
+    const struct profile_request *request;
+    const Pprof__Profile *message;
+    struct importer importer;
+    struct idmap mappings, functions, locations, processes; /* from ids to indexes */
+    vec_u32 frames, first_frames; /* of each location, innermost first; and one more at the end */
+};
+
+/* Whether the body is a run of small numbered fields, as those of each inner message are. */
+static bool is_message(struct bytes body)
+{
+    struct cursor cursor = cursor_over(body);
+    while (cursor_left(&cursor)) {
+        uint64_t tag = cursor_varint(&cursor), value = cursor_varint(&cursor);
+        if (!(tag >> 3) || tag >> 3 > LAST_FIELD || (tag & 7 & ~WIRE_SIZED))
+            return false;
+        cursor_skip(&cursor, (tag & 7) == WIRE_SIZED ? value : 0);
+    }
+    return !cursor.failed;
+}
+
+struct survey {
+    size_t size;     /* of the fields that are whole and well formed */
+    size_t messages; /* among them */
+    bool has_types, is_cut;
+};
+
+static struct survey survey_fields(struct bytes contents)
+{
+    /* A bit for each field that holds messages, and each that holds a number. */
+    const unsigned messages = 0x3E | 1 << 11, numbers = 0xF780;
+    struct cursor cursor = cursor_over(contents);
+    struct survey survey = {0};
+    while (cursor_left(&cursor)) {
+        uint64_t tag = cursor_varint(&cursor), value = cursor_varint(&cursor), field = tag >> 3;
+        bool is_sized = (tag & 7) == WIRE_SIZED;
+        if (!cursor.failed && (!field || field > LAST_FIELD ||
+                               !(is_sized || ((tag & 7) == WIRE_VARINT && numbers >> field & 1))))
+            break;
+        struct bytes body = cursor_bytes(&cursor, is_sized ? value : 0);
+        survey.is_cut = cursor.failed;
+        if (cursor.failed || (messages >> field & 1 && !is_message(body)))
+            break;
+        survey.messages += messages >> field & 1 && body.size;
+        survey.has_types |= field == 1 && body.size && body.size <= 22;
+        survey.size = cursor_offset(&cursor);
+    }
+    return survey;
+}
+
+/* The format has no signature, so the whole head must parse. */
+static enum confidence recognise(struct bytes head, bool is_whole)
+{
+    struct survey survey = survey_fields(head);
+    if (survey.size == head.size || (survey.is_cut && !is_whole))
+        return survey.has_types || (!is_whole && survey.size > head.size / 2 && *head.data != '\n')
+                   ? LIKELY_THIS_FORMAT
+                   : NOT_THIS_FORMAT;
+    return survey.has_types && survey.messages > 3 ? MAYBE_THIS_FORMAT : NOT_THIS_FORMAT;
+}
+
+static struct bytes string_at(const Pprof__Profile *message, int64_t index)
+{
+    if (index <= 0 || (uint64_t)index >= message->n_strings || !message->strings[index].len)
+        return bytes_of("");
+    return bytes_at(message->strings[index].data, message->strings[index].len);
+}
+
+static strata_error *describe_type(struct arena *arena, struct bytes type, struct bytes unit,
+                                   struct value_type *ret)
+{
+    static const struct {
+        const char *name;
+        enum unit unit;
+        int64_t factor;
+    } units[] = {{"nanoseconds", UNIT_MS, 1},        {"microseconds", UNIT_MS, 1000},
+                 {"milliseconds", UNIT_MS, 1000000}, {"seconds", UNIT_MS, 1000000000},
+                 {"bytes", UNIT_BYTES, 1},           {"kilobytes", UNIT_BYTES, 1024}};
+    static const char *const synonyms[][2] = {
+        {"alloc_space", "alloc"}, {"alloc_objects", "objects"}, {"delay", "contention"},
+        {"sample", "samples"},    {"cpu-time", "cpu"},          {"wall-time", "wall"},
+        {"", "samples"}};
+    enum unit our_unit = UNIT_COUNT;
+    ret->factor = 1;
+    for (size_t i = 0; i < COUNT_OF(units); i++) {
+        if (bytes_are(unit, units[i].name)) {
+            our_unit = units[i].unit;
+            ret->factor = units[i].factor;
+        }
+    }
+    for (size_t i = 0; i < COUNT_OF(synonyms); i++)
+        type = bytes_are(type, synonyms[i][0]) ? bytes_of(synonyms[i][1]) : type;
+    const char *name = arena_copy(arena, type.data, type.size);
+    TRY(allocated(name));
+    /* "cpu" in cycles is not what strata calls cpu. */
+    const struct metric *known = metric_find(name);
+    if (known && known->unit != our_unit)
+        TRY(allocated(name = arena_printf(arena, "%s_%.*s", name, BYTES_ARGS(unit))));
+    ret->metric = imported_metric(name, our_unit);
+    return NULL;
+}
+
+struct unpacking {
+    struct arena *arena;
+    bool is_out_of_memory;
+};
+
+static void *allocate(void *context, size_t size)
+{
+    struct unpacking *unpacking = context;
+    void *memory = arena_alloc(unpacking->arena, MAX(size, 1), 1);
+    unpacking->is_out_of_memory |= !memory;
+    return memory;
+}
+
+static void keep(void *context, void *memory)
+{
+    (void)context;
+    (void)memory;
+}
+
+static strata_error *open_pprof(struct strata_file *file, const struct work *work)
+{
+    (void)work;
+    struct pprof *pprof = file->state = arena_new(&file->arena, struct pprof, 1);
+    TRY(allocated(pprof));
+    size_t size = survey_fields(file->contents).size;
+    struct unpacking unpacking = {&file->arena, false};
+    ProtobufCAllocator allocator = {allocate, keep, &unpacking};
+    Pprof__Profile *message = pprof->message =
+        pprof__profile__unpack(&allocator, size, file->contents.data);
+    if (unpacking.is_out_of_memory)
+        return error_no_memory();
+    if (!message)
+        return error_bad_input("the pprof profile has a field of the wrong type");
+    if (!message->n_strings || !message->n_value_types)
+        return error_bad_input("the pprof profile is cut or damaged at byte %zu, before its names",
+                               size);
+    if (message->n_value_types > MOST_METRICS)
+        return error_limit("the profile has more than %d kinds of value", MOST_METRICS);
+    if (size < file->contents.size)
+        TRY(notes_add(&file->notes, NOTE_TRUNCATED,
+                      "The profile is cut or damaged at byte %zu; what comes before is shown.",
+                      size));
+    TRY(allocated(pprof->types =
+                      arena_new(&file->arena, struct value_type, message->n_value_types)));
+    pprof->default_type = message->n_value_types - 1;
+    for (size_t i = 0; i < message->n_value_types; i++) {
+        struct bytes type = string_at(message, message->value_types[i]->type);
+        TRY(describe_type(&file->arena, type, string_at(message, message->value_types[i]->unit),
+                          &pprof->types[i]));
+        if (type.size && bytes_equal(type, string_at(message, message->default_type)))
+            pprof->default_type = i;
+    }
+    return NULL;
+}
+
+static strata_error *list_metrics(struct strata_file *file, const struct work *work,
+                                  metric_names *ret)
+{
+    (void)work;
+    const struct pprof *pprof = file->state;
+    TRY(vec_push(ret, pprof->types[pprof->default_type].metric.name));
+    for (size_t i = 0; i < pprof->message->n_value_types; i++) {
+        if (!metric_names_contain(ret, pprof->types[i].metric.name))
+            TRY(vec_push(ret, pprof->types[i].metric.name));
+    }
+    return NULL;
+}
+
+static strata_error *note_damage(struct reading *reading)
+{
+    if (notes_find(&reading->file->notes, NOTE_TRUNCATED))
+        return NULL;
+    return notes_add(&reading->file->notes, NOTE_TRUNCATED,
+                     "The profile is cut or damaged: it refers to values, locations or names that "
+                     "it does not hold.");
+}
+
+/* `line` is NULL for a location that was never symbolised. */
+static strata_error *add_frame(struct reading *reading, struct bytes path, const Pprof__Line *line)
+{
+    const Pprof__Profile *message = reading->message;
+    uint32_t index = line ? idmap_get(&reading->functions, line->function_id, 0) : NO_INDEX, frame;
+    const Pprof__Function *function = index == NO_INDEX ? NULL : message->functions[index];
+    if (line && line->function_id && (!function || (uint64_t)function->name >= message->n_strings))
+        TRY(note_damage(reading));
+    struct bytes name = bytes_of("");
+    if (function)
+        name = string_at(message, function->name ? function->name : function->linker_name);
+    struct frame_text text =
+        frame_text_from_name(name.size ? name : bytes_of(path.size ? "?" : "?!?"));
+    if (!text.module.size && path.size)
+        frame_text_set_binary(&text, path);
+    if (function && reading->request->wants_lines && line->number > 0) {
+        text.file = string_at(message, function->path);
+        text.line = (uint32_t)line->number;
+    }
+    TRY(profile_frame(reading->importer.profile, &text, &frame));
+    return vec_push(&reading->frames, frame);
+}
+
+static strata_error *read_locations(struct reading *reading)
+{
+    const Pprof__Profile *message = reading->message;
+    for (uint32_t i = 0; i < message->n_mappings; i++)
+        TRY(idmap_put(&reading->mappings, message->mappings[i]->id, 0, i));
+    for (uint32_t i = 0; i < message->n_functions; i++)
+        TRY(idmap_put(&reading->functions, message->functions[i]->id, 0, i));
+    TRY(vec_push(&reading->first_frames, 0));
+    for (uint32_t i = 0; i < message->n_locations; i++) {
+        const Pprof__Location *location = message->locations[i];
+        uint32_t mapping = idmap_get(&reading->mappings, location->mapping_id, 0);
+        struct bytes path =
+            string_at(message, mapping == NO_INDEX ? 0 : message->mappings[mapping]->path);
+        for (size_t k = 0; k < MAX(location->n_lines, 1); k++)
+            TRY(add_frame(reading, path, location->n_lines ? location->lines[k] : NULL));
+        TRY(idmap_put(&reading->locations, location->id, 0, i));
+        TRY(vec_push(&reading->first_frames, (uint32_t)reading->frames.count));
+    }
+    return NULL;
+}
+
+static strata_error *intern_process(struct reading *reading, uint32_t pid, struct bytes name,
+                                    uint32_t *ret)
+{
+    struct profile *profile = reading->importer.profile;
+    struct digest digest = digest_of(name, pid);
+    *ret = idmap_get(&reading->processes, digest.key, digest.subkey);
+    if (*ret != NO_INDEX)
+        return NULL;
+    struct process process = unknown_process(pid);
+    uint32_t text;
+    TRY(strset_intern(&profile->strings, name, &text));
+    process.name = name.size ? profile_string(profile, text) : NULL;
+    TRY(processes_add(&profile->processes, process, ret));
+    return idmap_put(&reading->processes, digest.key, digest.subkey, *ret);
+}
+
+/* From the labels that strata and perf's converter write. */
+static strata_error *find_thread(struct reading *reading, const Pprof__Sample *sample,
+                                 uint32_t *ret)
+{
+    struct profile *profile = reading->importer.profile;
+    uint32_t pid = UNKNOWN_ID, tid = UNKNOWN_ID, process = NO_INDEX;
+    struct bytes process_name = bytes_of(""), thread_name = process_name;
+    for (size_t i = 0; i < sample->n_labels; i++) {
+        const Pprof__Label *label = sample->labels[i];
+        struct bytes key = string_at(reading->message, label->key);
+        if (bytes_are(key, "pid") && !label->text)
+            pid = (uint32_t)label->number;
+        else if (bytes_are(key, "tid") && !label->text)
+            tid = (uint32_t)label->number;
+        else if (bytes_are(key, "process") || bytes_are(key, "comm"))
+            process_name = string_at(reading->message, label->text);
+        else if (bytes_are(key, "thread") || bytes_are(key, "thread_comm"))
+            thread_name = string_at(reading->message, label->text);
+    }
+    if (pid != UNKNOWN_ID || process_name.size) {
+        TRY(intern_process(reading, pid, process_name, &process));
+        profile->processes.list.items[process].activity++;
+    }
+    TRY(profile_thread(profile, process, tid, ret));
+    if (tid == UNKNOWN_ID || !thread_name.size)
+        return NULL;
+    return strset_intern(&profile->strings, thread_name, &profile->threads.items[*ret].name);
+}
+
+static strata_error *read_sample(struct reading *reading, const Pprof__Sample *message, size_t type)
+{
+    const struct pprof *pprof = reading->file->state;
+    struct sample sample = {0};
+    if (message->n_values != reading->message->n_value_types)
+        return note_damage(reading);
+    if (__builtin_mul_overflow(message->values[type], pprof->types[type].factor, &sample.weight))
+        return error_limit("a sample's value is out of range");
+    if (!sample.weight)
+        return NULL;
+    for (size_t i = 0; i < message->n_location_ids; i++) {
+        uint32_t location = idmap_get(&reading->locations, message->location_ids[i], 0), unknown;
+        if (location == NO_INDEX) {
+            TRY(note_damage(reading));
+            TRY(importer_frame(&reading->importer, bytes_of("?!?"), &unknown));
+            TRY(importer_push(&reading->importer, unknown));
+            continue;
+        }
+        const uint32_t *first = reading->first_frames.items + location;
+        for (uint32_t k = first[0]; k < first[1]; k++)
+            TRY(importer_push(&reading->importer, reading->frames.items[k]));
+    }
+    TRY(importer_stack(&reading->importer, INNERMOST_FIRST, &sample.stack));
+    TRY(find_thread(reading, message, &sample.thread));
+    return profile_add_sample(reading->importer.profile, sample, NULL);
+}
+
+static strata_error *read_all(struct reading *reading, size_t type)
+{
+    const Pprof__Profile *message = reading->message;
+    TRY(read_locations(reading));
+    for (size_t i = 0; i < message->n_samples; i++) {
+        if (i % 4096 == 0)
+            TRY(work_step(reading->request->work, "reading", i, message->n_samples));
+        TRY(read_sample(reading, message->samples[i], type));
+    }
+    return NULL;
+}
+
+static strata_error *read_profile(struct strata_file *file, const struct profile_request *request,
+                                  struct profile *ret)
+{
+    const struct pprof *pprof = file->state;
+    size_t type = pprof->default_type;
+    for (size_t i = 0; strcmp(pprof->types[type].metric.name, request->metric) != 0; i++)
+        type = i;
+    TRY(profile_init(ret, &pprof->types[type].metric, request));
+    struct reading reading = {
+        .file = file, .request = request, .message = pprof->message, .importer.profile = ret};
+    strata_error *error = read_all(&reading, type);
+    importer_free(&reading.importer);
+    idmap_free(&reading.mappings);
+    idmap_free(&reading.functions);
+    idmap_free(&reading.locations);
+    idmap_free(&reading.processes);
+    vec_free(&reading.frames);
+    vec_free(&reading.first_frames);
+    return error;
+}
+
+const struct format pprof_format = {
+    .name = "pprof",
+    .description = "pprof",
+    .recognise = recognise,
+    .open = open_pprof,
+    .describe = describe_imported,
+    .metrics = list_metrics,
+    .profile = read_profile,
+};
