@@ -1,0 +1,4 @@
+# zlib expands what .NET embeds in assemblies, Nettle checks source files against their PDBs, and
+# libcurl is loaded at run time.
+pkg_check_modules(symbol_libraries REQUIRED IMPORTED_TARGET zlib nettle)
+target_link_libraries(strata_core PUBLIC PkgConfig::symbol_libraries ${CMAKE_DL_LIBS})

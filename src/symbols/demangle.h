@@ -1,0 +1,16 @@
+/* Readable names for what compilers and linkers write. Each appends to `out`; a name that is not
+ * understood is appended as it is. */
+#ifndef STRATA_SYMBOLS_DEMANGLE_H
+#define STRATA_SYMBOLS_DEMANGLE_H
+
+#include "base/buffer.h"
+
+/* Visual C++ names and the decorations of C functions. The result is the qualified name without
+ * parameters, which is how a PDB spells the same function where it has private symbols. */
+void demangle_windows(struct bytes name, bool is_x86, struct buffer *out);
+/* C++ and Rust names in ELF files, with parameters and without a return type or symbol version. */
+void demangle_elf(struct bytes name, struct buffer *out);
+/* "Result [Assembly]Type::Method(args)", as ReadyToRun maps have it, to "Type.Method(args)". */
+void demangle_managed(struct bytes name, struct buffer *out);
+
+#endif

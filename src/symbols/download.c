@@ -1,0 +1,273 @@
+#include "symbols/download.h"
+
+#include "base/disk.h"
+#include "base/http.h"
+#include "symbols/cache.h"
+
+enum { DEFAULT_TIMEOUT_SECONDS = 30, MAX_TRIES = 3, MAX_STALLS = 4, MAX_FILE_GIB = 16 };
+
+/* Windows tools ask with the index in upper case, and .NET's with everything in lower case. A
+ * server that is only a folder on Linux knows just one of the spellings. */
+enum spelling { AS_NAMED, LOWER_CASE, COMPRESSED, SPELLING_COUNT };
+
+struct server_state {
+    const char *failure; /* why it is no longer asked, or NULL */
+    unsigned stalls;     /* since its last answer */
+};
+
+/* One search on its way through the servers. */
+struct download {
+    struct symbol_search *search; /* NULL in a free slot */
+    const struct symbol_place *place;
+    size_t attempt; /* at this server: a spelling of a key */
+    unsigned tries;
+    bool is_absent; /* every answer of this server has said so */
+    struct fetch fetch;
+    struct cache_entry entry;
+};
+
+struct downloader {
+    const symbol_places *places;
+    const struct symbol_options *options;
+    struct server_state *servers; /* one for each place */
+    struct http_client *client;
+    struct download slots[MAX_FETCHES];
+    struct buffer url, other_url;
+    struct arena arena;
+};
+
+static struct store_key key_of(const struct symbol_search *search, size_t attempt)
+{
+    return search->keys.items[attempt % search->keys.count];
+}
+
+static const char *spell_url(struct buffer *url, const char *server,
+                             const struct symbol_search *search, size_t attempt)
+{
+    enum spelling spelling = attempt / search->keys.count;
+    struct store_key key = key_of(search, attempt);
+    buffer_clear(url);
+    buffer_text(url, server);
+    size_t start = url->size;
+    const char *parts[] = {key.name, key.index, key.name};
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        buffer_char(url, '/');
+        buffer_url_component(url, parts[i]);
+    }
+    for (size_t i = start; spelling == LOWER_CASE && i < url->size; i++)
+        url->data[i] = (char)lower_case((uint8_t)url->data[i]);
+    if (spelling == COMPRESSED && !url->error)
+        url->data[url->size - 1] = '_';
+    return buffer_string(url);
+}
+
+static bool is_worth_asking(struct downloader *downloader, const struct download *download)
+{
+    const struct symbol_search *search = download->search;
+    struct store_key key = key_of(search, download->attempt);
+    switch (download->attempt / search->keys.count) {
+    case LOWER_CASE:
+        return strcmp(spell_url(&downloader->url, "", search, download->attempt),
+                      spell_url(&downloader->other_url, "", search,
+                                download->attempt % search->keys.count)) != 0;
+    case COMPRESSED:
+        return text_ends_with_nocase(bytes_of(key.name), ".pdb");
+    default:
+        /* The second key of an ELF file is the image itself. */
+        return !search->file || download->attempt == 0;
+    }
+}
+
+static strata_error *receive(void *context, struct bytes piece)
+{
+    struct download *download = context;
+    if (MAX(download->fetch.size, download->fetch.expected_size) >> 30 >= MAX_FILE_GIB)
+        return error_limit("it is larger than %d GiB", MAX_FILE_GIB);
+    if (!download->entry.path)
+        TRY(cache_entry_open(&download->entry, download->place->cache,
+                             key_of(download->search, download->attempt)));
+    buffer_bytes(&download->entry.file.buffer, piece);
+    return buffer_status(&download->entry.file.buffer);
+}
+
+static struct server_state *server_of(struct downloader *downloader,
+                                      const struct download *download)
+{
+    return &downloader->servers[download->place - downloader->places->items];
+}
+
+static strata_error *blame_server(struct download *download, enum search_problem problem,
+                                  const char *what)
+{
+    struct symbol_search *search = download->search;
+    return search_explain(search, problem,
+                          arena_printf(&search->arena, "%s %s", download->place->label, what));
+}
+
+static const char *first_url(struct downloader *downloader, const struct download *download)
+{
+    return spell_url(&downloader->url, download->place->location, download->search, 0);
+}
+
+/* Starts the next request to the current server, if there is one to make. */
+static strata_error *ask_server(struct downloader *downloader, struct download *download,
+                                bool *is_started)
+{
+    const struct symbol_place *place = download->place;
+    if (server_of(downloader, download)->failure)
+        return blame_server(download, PROBLEM_SERVER, server_of(downloader, download)->failure);
+    bool is_known_miss = false;
+    if (!download->attempt && !downloader->options->retries_misses)
+        TRY(cache_has_recent_miss(place->cache, first_url(downloader, download), &is_known_miss));
+    if (is_known_miss)
+        return blame_server(download, PROBLEM_ABSENT,
+                            "lacked it less than a day ago (--symbol-retry asks again)");
+
+    for (; download->attempt < SPELLING_COUNT * download->search->keys.count; download->attempt++) {
+        if (!is_worth_asking(downloader, download))
+            continue;
+        const char *url =
+            spell_url(&downloader->url, place->location, download->search, download->attempt);
+        TRY(buffer_status(&downloader->url));
+        double timeout = downloader->options->timeout_seconds;
+        if (!downloader->client)
+            TRY(http_client_new(timeout ? timeout : DEFAULT_TIMEOUT_SECONDS, &downloader->client));
+        download->fetch = (struct fetch){.receive = receive, .context = download};
+        *is_started = true;
+        return http_start(downloader->client, url, &download->fetch);
+    }
+    if (!download->is_absent)
+        return NULL;
+    TRY(cache_add_miss(place->cache, first_url(downloader, download)));
+    return blame_server(download, PROBLEM_ABSENT, "does not have it");
+}
+
+static void turn_to(struct download *download, const struct symbol_place *place)
+{
+    *download = (struct download){.search = download->search, .place = place, .is_absent = true};
+}
+
+/* Starts the search's next request, or frees its slot. */
+static strata_error *advance(struct downloader *downloader, struct download *download)
+{
+    const struct symbol_place *end = downloader->places->items + downloader->places->count;
+    for (; download->place < end && !search_is_satisfied(download->search);
+         turn_to(download, download->place + 1)) {
+        bool is_started = false;
+        if (download->place->is_server)
+            TRY(ask_server(downloader, download, &is_started));
+        if (is_started)
+            return NULL;
+    }
+    download->search = NULL;
+    return NULL;
+}
+
+static strata_error *keep_body(struct downloader *downloader, struct download *download)
+{
+    struct symbol_search *search = download->search;
+    const char *label =
+        spell_url(&downloader->url, download->place->label, search, download->attempt);
+    struct blob blob = {0};
+    strata_error *error =
+        download->entry.path ? outfile_read_back(&download->entry.file, &blob) : NULL;
+    if (error)
+        return search_reject(search, label, error);
+    bool is_kept, is_cabinet = bytes_start_with(blob.bytes, "MSCF");
+    TRY(search_offer(search, blob, label, &is_kept));
+    download->is_absent &= is_kept;
+    if (!is_kept)
+        return NULL;
+    if (!is_cabinet) {
+        /* The file is in use already, so a failure only means fetching it again next time. */
+        strata_error_free(outfile_commit(&download->entry.file));
+        return NULL;
+    }
+    cache_entry_close(&download->entry);
+    return cache_add(download->place->cache, key_of(search, download->attempt),
+                     search->file->blob.bytes);
+}
+
+/* Moves the download on to what it should ask next. */
+static strata_error *handle_answer(struct downloader *downloader, struct download *download)
+{
+    struct server_state *server = server_of(downloader, download);
+    const struct fetch *fetch = &download->fetch;
+    if (fetch->outcome == FETCH_INTERRUPTED && ++download->tries < MAX_TRIES)
+        return NULL;
+    server->stalls = fetch->outcome == FETCH_STALLED ? server->stalls + 1 : 0;
+    if (fetch->outcome == FETCH_UNREACHABLE || server->stalls == MAX_STALLS) {
+        server->failure = arena_strdup(&downloader->arena, fetch->problem);
+        TRY(allocated(server->failure));
+    }
+    if (fetch->outcome == FETCH_DONE) {
+        TRY(keep_body(downloader, download));
+    } else if (fetch->outcome != FETCH_ABSENT) {
+        download->is_absent = false;
+        TRY(blame_server(download, PROBLEM_SERVER, fetch->problem));
+    }
+    /* Storage services refuse a name that they do not have, so a refusal rules out only that. */
+    bool is_hopeless = fetch->outcome == FETCH_STALLED || fetch->outcome == FETCH_INTERRUPTED;
+    download->attempt = is_hopeless ? SIZE_MAX : download->attempt + 1;
+    download->tries = 0;
+    return NULL;
+}
+
+/* In thousandths of a file, so that one large file shows progress too. */
+static strata_error *report_progress(const struct downloader *downloader, size_t started,
+                                     size_t total, const struct work *work, size_t *running)
+{
+    uint64_t done = 1000 * (uint64_t)started;
+    *running = 0;
+    for (size_t i = 0; i < MAX_FETCHES; i++) {
+        const struct fetch *fetch = &downloader->slots[i].fetch;
+        if (!downloader->slots[i].search)
+            continue;
+        ++*running;
+        done -= 1000;
+        if (fetch->expected_size)
+            done += MIN(1000 * fetch->size / fetch->expected_size, 1000);
+    }
+    return work_step(work, "downloading symbols", done, 1000 * (uint64_t)total);
+}
+
+static strata_error *run(struct downloader *downloader, const search_list *searches,
+                         const struct work *work)
+{
+    for (size_t next = 0, running;;) {
+        for (size_t i = 0; i < MAX_FETCHES; i++) {
+            struct download *download = &downloader->slots[i];
+            while (!download->search && next < searches->count) {
+                download->search = searches->items[next++];
+                turn_to(download, downloader->places->items);
+                TRY(advance(downloader, download));
+            }
+        }
+        TRY(report_progress(downloader, next, searches->count, work, &running));
+        if (!running)
+            return NULL;
+        struct fetch *ended;
+        TRY(http_wait(downloader->client, &ended));
+        if (!ended)
+            continue;
+        struct download *download = ended->context;
+        TRY(handle_answer(downloader, download));
+        cache_entry_close(&download->entry);
+        TRY(advance(downloader, download));
+    }
+}
+
+strata_error *download_symbols(const search_list *searches, const symbol_places *places,
+                               const struct symbol_options *options, const struct work *work)
+{
+    struct downloader downloader = {.places = places, .options = options};
+    downloader.servers = arena_new(&downloader.arena, struct server_state, places->count);
+    strata_error *error = downloader.servers ? run(&downloader, searches, work) : error_no_memory();
+    http_client_free(downloader.client);
+    for (size_t i = 0; i < MAX_FETCHES; i++)
+        cache_entry_close(&downloader.slots[i].entry);
+    buffer_free(&downloader.url);
+    buffer_free(&downloader.other_url);
+    arena_free(&downloader.arena);
+    return error;
+}
