@@ -33,6 +33,8 @@ static inline struct process unknown_process(uint32_t pid)
 /* Copies the strings. */
 MUST_CHECK strata_error *processes_add(struct processes *processes, struct process process,
                                        uint32_t *ret);
+/* Takes the next word off a command line, and gives it without its folder. */
+struct bytes next_program_name(struct bytes *command_line);
 /* Such as "app.exe (1234)". */
 void process_label(const struct process *process, struct buffer *out);
 void processes_free(struct processes *processes);

@@ -19,10 +19,28 @@ bool scope_has_thread(const struct scope *scope, uint32_t tid, const char *name)
     return false;
 }
 
+/* `dotnet app.dll` also answers to "app". */
+static bool hosts(const struct process *process, struct bytes wanted)
+{
+    struct bytes rest = bytes_of(process->command_line ? process->command_line : "");
+    if (!text_equal_nocase(text_without_suffix(next_program_name(&rest), ".exe"),
+                           bytes_of("dotnet")))
+        return false;
+    struct bytes word;
+    do
+        word = next_program_name(&rest);
+    while (rest.size && !text_ends_with_nocase(word, ".dll"));
+    return text_ends_with_nocase(word, ".dll") &&
+           text_equal_nocase(text_without_suffix(word, ".dll"),
+                             text_without_suffix(wanted, ".dll"));
+}
+
 static bool is_called(const struct process *process, struct bytes wanted)
 {
     uint64_t pid;
     if (text_to_u64(wanted, &pid) && pid == process->pid)
+        return true;
+    if (hosts(process, wanted))
         return true;
     return process->name && text_equal_nocase(text_without_suffix(bytes_of(process->name), ".exe"),
                                               text_without_suffix(wanted, ".exe"));

@@ -43,6 +43,12 @@ void table_uint(struct table *table, uint64_t value)
     table_cell(table, (struct cell){.natural = value, .type = CELL_UINT});
 }
 
+void table_id(struct table *table, uint32_t id)
+{
+    table_cell(table,
+               (struct cell){.natural = id, .type = id == UINT32_MAX ? CELL_NULL : CELL_UINT});
+}
+
 void table_real(struct table *table, double value)
 {
     table_cell(table,

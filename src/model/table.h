@@ -81,6 +81,8 @@ static inline void table_cell(struct table *table, struct cell cell)
 void table_null(struct table *table);
 void table_int(struct table *table, int64_t value);
 void table_uint(struct table *table, uint64_t value);
+/* A process or thread id, or the like: null if it is UINT32_MAX, for unknown. */
+void table_id(struct table *table, uint32_t id);
 /* NAN, the value of what was not measured, becomes null; so do infinities. */
 void table_real(struct table *table, double value);
 void table_bool(struct table *table, bool value);

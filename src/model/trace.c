@@ -23,6 +23,8 @@ void trace_init(struct trace *trace, const struct trace_decoder *decoder, void *
 void trace_free(struct trace *trace)
 {
     vec_free(&trace->chunks);
+    vec_free(&trace->thread_names);
+    idmap_free(&trace->thread_name_ids);
     vec_free(&trace->schemas);
     idmap_free(&trace->schema_ids);
     arena_free(&trace->arena);
@@ -57,6 +59,20 @@ strata_error *trace_check_zero(struct trace *trace)
     return notes_add(trace->notes, NOTE_INFO,
                      "The header's start time does not fit the events, so times count from the "
                      "first event.");
+}
+
+strata_error *trace_name_thread(struct trace *trace, uint32_t pid, uint32_t tid, struct bytes name)
+{
+    const char *copy = arena_copy(&trace->arena, name.data, name.size);
+    TRY(allocated(copy));
+    TRY(vec_push(&trace->thread_names, copy));
+    return idmap_put(&trace->thread_name_ids, tid, pid, (uint32_t)trace->thread_names.count - 1);
+}
+
+const char *trace_thread_name(const struct trace *trace, uint32_t pid, uint32_t tid)
+{
+    uint32_t index = idmap_get(&trace->thread_name_ids, tid, pid);
+    return index == NO_INDEX ? NULL : trace->thread_names.items[index];
 }
 
 strata_error *trace_add_schema(struct trace *trace, struct digest key, const struct schema *schema,

@@ -28,10 +28,13 @@ struct trace {
     int64_t ticks_per_second;
     int64_t start_unix_ns; /* the same moment by the calendar; 0 if unknown */
     uint32_t pointer_size, cpu_count;
-    uint32_t pid;               /* where the file covers one process; otherwise UNKNOWN_ID */
-    int64_t sample_interval_ns; /* where the header gives it; otherwise 0 */
-    uint32_t stack_frame_cap;   /* the depth at which the recorder cuts stacks, or 0 */
-    bool has_kernel_stacks;     /* stacks come as records of their own, after their events */
+    uint32_t pid;                   /* where the file covers one process; otherwise UNKNOWN_ID */
+    int64_t sample_interval_ns;     /* where the header gives it; otherwise 0 */
+    uint32_t stack_frame_cap;       /* the depth at which the recorder cuts stacks, or 0 */
+    bool has_kernel_stacks;         /* stacks come as records of their own, after their events */
+    bool keeps_payloads;            /* an event's payload stays readable for as long as the trace */
+    VEC(const char *) thread_names; /* where the file lists them apart from its events */
+    struct idmap thread_name_ids;
 
     /* Complete once a scan has reached the end. */
     bool is_counted;
@@ -77,6 +80,9 @@ static inline void scan_add(struct scan *scan, struct listener listener)
 }
 
 MUST_CHECK strata_error *trace_scan(struct trace *trace, const struct scan *scan);
+
+/* NULL if the file lists none. */
+const char *trace_thread_name(const struct trace *trace, uint32_t pid, uint32_t tid);
 
 /* From the start of the trace. */
 static inline double trace_ms(const struct trace *trace, int64_t ticks)

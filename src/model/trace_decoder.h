@@ -48,6 +48,9 @@ MUST_CHECK strata_error *trace_set_frequency(struct trace *trace, int64_t ticks_
 /* If time 0 lies absurdly far from the chunks' times, notes it and counts from the first chunk. */
 MUST_CHECK strata_error *trace_check_zero(struct trace *trace);
 
+MUST_CHECK strata_error *trace_name_thread(struct trace *trace, uint32_t pid, uint32_t tid,
+                                           struct bytes name);
+
 /* Copies the schema with its texts, unless one has this key already. Gives its index. */
 MUST_CHECK strata_error *trace_add_schema(struct trace *trace, struct digest key,
                                           const struct schema *schema, uint32_t *ret);

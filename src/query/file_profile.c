@@ -1,8 +1,12 @@
 #include "query/file_profile.h"
 
+#include "runtime/trace_profile.h"
+
 strata_error *file_metrics(struct strata_file *file, const struct work *work, metric_names *ret)
 {
-    return file->format->metrics ? file->format->metrics(file, work, ret) : NULL;
+    if (file->format->metrics)
+        return file->format->metrics(file, work, ret);
+    return file->trace ? trace_metrics(file, work, ret) : NULL;
 }
 
 static strata_error *missing_metric(const char *name, const metric_names *present)
@@ -14,27 +18,56 @@ static strata_error *missing_metric(const char *name, const metric_names *presen
     for (size_t i = 0; i < present->count; i++)
         buffer_printf(&text, "%s%s", i ? ", " : "; it has ", present->items[i]);
     if (!present->count)
-        buffer_text(&text, ", nor any other stacks");
+        buffer_text(&text, ", nor for any other");
     if (metric && metric->how_to_record)
-        buffer_printf(&text, ". To get %s, %s", name, metric->how_to_record);
+        buffer_printf(&text, ". To get it, %s", metric->how_to_record);
     strata_error *error =
         error_new(metric ? STRATA_ERROR_NO_DATA : STRATA_ERROR_USAGE, "%s", buffer_string(&text));
     buffer_free(&text);
     return error;
 }
 
+static strata_error *load_listed(struct strata_file *file, const struct profile_request *request,
+                                 struct profile *ret)
+{
+    TRY(file->format->profile(file, request, ret));
+    if (scope_bounds_time(&request->scope) && !ret->has_times)
+        return error_no_data("the file records no times, so it cannot be narrowed to a time range");
+    return profile_narrow(ret, &request->scope);
+}
+
+static strata_error *try_events(struct strata_file *file, struct profile_request request,
+                                struct profile *ret, bool *has_data)
+{
+    request.metric = request.metric ? request.metric : "cpu";
+    *has_data = false;
+    if (!file->trace || file->format->profile || !metric_find(request.metric))
+        return NULL;
+    TRY(trace_profile(file, &request, ret, has_data));
+    if (!*has_data) {
+        profile_free(ret);
+        *ret = (struct profile){0};
+    }
+    return NULL;
+}
+
 static strata_error *load(struct strata_file *file, struct profile_request request,
                           metric_names *present, struct profile *ret)
 {
+    /* Listing a trace's metrics takes a scan of its own, so try the likely one first. */
+    bool has_data;
+    TRY(try_events(file, request, ret, &has_data));
+    if (has_data)
+        return NULL;
     TRY(file_metrics(file, request.work, present));
     if (!request.metric)
         request.metric = present->count ? present->items[0] : "cpu";
     if (!metric_names_contain(present, request.metric))
         return missing_metric(request.metric, present);
-    TRY(file->format->profile(file, &request, ret));
-    if (scope_bounds_time(&request.scope) && !ret->has_times)
-        return error_no_data("the file records no times, so it cannot be narrowed to a time range");
-    return profile_narrow(ret, &request.scope);
+    if (file->format->profile)
+        return load_listed(file, &request, ret);
+    TRY(try_events(file, request, ret, &has_data));
+    return has_data ? NULL : error_no_data("its events for '%s' are unreadable", request.metric);
 }
 
 strata_error *file_profile(struct strata_file *file, const struct profile_request *request,

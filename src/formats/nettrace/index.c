@@ -142,13 +142,16 @@ static strata_error *index_threads(struct nettrace *nettrace, struct cursor *in)
         struct cursor row = cursor_split(in, cursor_u16(in));
         uint64_t index = cursor_varint(&row);
         struct thread_row thread = {nettrace->trace.pid, UNKNOWN_ID};
+        struct bytes name = {0};
         while (cursor_left(&row)) {
             uint8_t kind = cursor_u8(&row);
             if (kind == PROCESS_ID)
                 thread.pid = (uint32_t)cursor_varint(&row);
             else if (kind == THREAD_ID)
                 thread.tid = (uint32_t)cursor_varint(&row);
-            else if (kind == NAME || kind == KEY_AND_VALUE)
+            else if (kind == NAME)
+                name = read_string(&row);
+            else if (kind == KEY_AND_VALUE)
                 read_string(&row);
             else
                 break;
@@ -162,6 +165,8 @@ static strata_error *index_threads(struct nettrace *nettrace, struct cursor *in)
         TRY(idmap_put(&nettrace->thread_by_id, index, nettrace->era.threads,
                       (uint32_t)nettrace->threads.count));
         TRY(vec_push(&nettrace->threads, thread));
+        if (name.size)
+            TRY(trace_name_thread(&nettrace->trace, thread.pid, thread.tid, name));
     }
     return NULL;
 }

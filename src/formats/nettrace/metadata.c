@@ -123,9 +123,10 @@ static void read_metadata_row(struct cursor *in, struct arena *arena, struct met
 /* Older runtimes give no opcode; EventSource derives these two from the name in the same way. */
 static uint8_t implied_opcode(const char *name)
 {
-    if (text_ends_with_nocase(bytes_of(name), "Start"))
+    size_t size = strlen(name);
+    if (size >= 5 && strcmp(name + size - 5, "Start") == 0)
         return OPCODE_START;
-    return text_ends_with_nocase(bytes_of(name), "Stop") ? OPCODE_STOP : 0;
+    return size >= 4 && strcmp(name + size - 4, "Stop") == 0 ? OPCODE_STOP : 0;
 }
 
 static strata_error *add_schema(struct nettrace *nettrace, struct cursor *in)

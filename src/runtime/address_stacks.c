@@ -1,0 +1,196 @@
+#include "runtime/address_stacks.h"
+
+/* The location that stands for CAPPED_STACK_ROOT, and the frame of one whose code varies. */
+enum { CAPPED_LOCATION = 0 };
+#define VARIES (NO_INDEX - 1)
+/* Marks an unresolved frame while stacks are rewritten, to save looking it up. */
+#define UNNAMED_BIT 0x80000000U
+
+struct naming {
+    struct address_stacks *stacks;
+    vec_u32 site_of_location; /* NO_INDEX if unused; later the frame */
+    VEC(struct code_site) sites;
+    vec_u32 stack_lengths;
+    struct idmap varying_sites;
+};
+
+static strata_error *add_location(struct address_stacks *stacks, struct location location,
+                                  uint32_t subkey, uint32_t *ret)
+{
+    *ret = (uint32_t)stacks->locations.count;
+    TRY(vec_push(&stacks->locations, location));
+    return idmap_put(&stacks->location_ids, location.address, subkey, *ret);
+}
+
+static strata_error *translate(struct address_stacks *stacks, struct bytes frames,
+                               unsigned frame_size, uint32_t process)
+{
+    size_t count = frames.size / frame_size;
+    bool is_capped = count == stacks->map->tracker->trace->stack_frame_cap;
+    if (!stacks->locations.count)
+        TRY(vec_push(&stacks->locations, (struct location){0}));
+    TRY(vec_extend(&stacks->scratch, count + 1, 0));
+    stacks->scratch.count = count + is_capped;
+    stacks->scratch.items[0] = CAPPED_LOCATION;
+    uint32_t *to = stacks->scratch.items + stacks->scratch.count;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t address = load_pointer(frames.data + i * frame_size, frame_size);
+        bool is_return = i && stacks->tells_leaves_apart;
+        uint32_t subkey = process * 2 + is_return;
+        if ((*--to = idmap_get(&stacks->location_ids, address, subkey)) == NO_INDEX)
+            TRY(add_location(stacks, (struct location){address, process, is_return}, subkey, to));
+    }
+    return NULL;
+}
+
+strata_error *address_stacks_add(struct address_stacks *stacks, struct bytes frames,
+                                 unsigned frame_size, struct stack_setting setting, uint32_t *ret)
+{
+    *ret = EMPTY_STACK;
+    if (frames.size < frame_size)
+        return NULL;
+    struct digest key = digest_of(frames, (uint64_t)setting.process << 32 | setting.era);
+    if ((*ret = idmap_get(&stacks->stack_ids, key.key, key.subkey)) != NO_INDEX)
+        return NULL;
+    TRY(translate(stacks, frames, frame_size, setting.process));
+    TRY(profile_add_stack(stacks->profile, EMPTY_STACK, stacks->scratch.items,
+                          stacks->scratch.count, ret));
+    TRY(vec_push(&stacks->unnamed, (struct unnamed_stack){setting.ticks, *ret}));
+    return idmap_put(&stacks->stack_ids, key.key, key.subkey, *ret);
+}
+
+static uint32_t *frames_of(const struct profile *profile, uint32_t stack)
+{
+    return profile->stack_frames.items + profile->stacks.items[stack].first;
+}
+
+static struct code_site site_at(const struct naming *naming, uint32_t location, int64_t ticks)
+{
+    const struct location *at = &naming->stacks->locations.items[location];
+    return (struct code_site){at->address,
+                              code_map_find(naming->stacks->map, at->process, at->address, ticks),
+                              at->is_return_address, NO_INDEX};
+}
+
+/* Gives an address whose code varies a further location, one for each thing that it held. */
+static strata_error *settle(struct naming *naming, uint32_t *location, int64_t ticks)
+{
+    struct code_site site = site_at(naming, *location, ticks);
+    const void *found[] = {site.code.image, site.code.method, site.code.symbol};
+    struct digest key = digest_of(bytes_at(found, sizeof found), *location);
+    uint32_t fresh = (uint32_t)naming->site_of_location.count;
+    TRY(idmap_intern(&naming->varying_sites, key.key, key.subkey, fresh, location));
+    if (*location != fresh)
+        return NULL;
+    TRY(vec_push(&naming->site_of_location, (uint32_t)naming->sites.count));
+    return vec_push(&naming->sites, site);
+}
+
+static strata_error *visit(struct naming *naming, uint32_t *location, int64_t ticks)
+{
+    if (naming->site_of_location.items[*location] == NO_INDEX) {
+        struct code_site site = site_at(naming, *location, ticks);
+        naming->site_of_location.items[*location] =
+            site.code.varies ? VARIES : (uint32_t)naming->sites.count;
+        if (!site.code.varies)
+            return vec_push(&naming->sites, site);
+    }
+    return settle(naming, location, ticks);
+}
+
+static strata_error *find_sites(struct naming *naming, const bool *is_needed)
+{
+    struct address_stacks *stacks = naming->stacks;
+    struct profile *profile = stacks->profile;
+    TRY(vec_extend(&naming->site_of_location, stacks->locations.count, 0xFF));
+    naming->site_of_location.items[CAPPED_LOCATION] = 0;
+    for (size_t i = 0; i < stacks->unnamed.count; i++) {
+        struct unnamed_stack unnamed = stacks->unnamed.items[i];
+        if (is_needed && !is_needed[unnamed.stack])
+            continue;
+        uint32_t *frames = frames_of(profile, unnamed.stack);
+        for (uint32_t k = 0, count = profile->stacks.items[unnamed.stack].depth; k < count; k++) {
+            if (naming->site_of_location.items[frames[k]] >= VARIES)
+                TRY(visit(naming, &frames[k], unnamed.ticks));
+        }
+    }
+    return NULL;
+}
+
+/* A run of unnamed frames in one module says no more than one of them. Gives the new length. */
+static uint32_t rewrite(const uint32_t *frame_of_location, uint32_t *frames, uint32_t count,
+                        bool *has_unnamed)
+{
+    uint32_t kept = 0, previous = NO_INDEX, all_bits = 0;
+    for (uint32_t k = 0; k < count; k++) {
+        uint32_t frame = frame_of_location[frames[k]];
+        if (!(frame & UNNAMED_BIT) || frame != previous)
+            frames[kept++] = frame & ~UNNAMED_BIT;
+        previous = frame;
+        all_bits |= frame;
+    }
+    *has_unnamed = all_bits & UNNAMED_BIT;
+    return kept;
+}
+
+static strata_error *replace_locations(struct naming *naming, const bool *is_needed)
+{
+    struct profile *profile = naming->stacks->profile;
+    uint32_t *frame_of_location = naming->site_of_location.items;
+    for (size_t i = CAPPED_LOCATION + 1; i < naming->site_of_location.count; i++) {
+        if (frame_of_location[i] >= VARIES)
+            continue;
+        uint32_t frame = naming->sites.items[frame_of_location[i]].frame;
+        frame_of_location[i] =
+            frame | (profile->frames.items[frame].flags & FRAME_UNRESOLVED ? UNNAMED_BIT : 0);
+    }
+    struct frame_text root = {.function = bytes_of(CAPPED_STACK_ROOT), .kind = FRAME_PSEUDO};
+    TRY(profile_frame(profile, &root, &frame_of_location[CAPPED_LOCATION]));
+
+    vec_bool *has_unnamed = &naming->stacks->has_unnamed;
+    TRY(vec_extend(has_unnamed, profile->stacks.count, false));
+    for (uint32_t id = 0; id < profile->stacks.count; id++)
+        TRY(vec_push(&naming->stack_lengths, profile_own_frames(profile, id).count));
+    for (size_t i = 0; i < naming->stacks->unnamed.count; i++) {
+        uint32_t id = naming->stacks->unnamed.items[i].stack,
+                 *length = &naming->stack_lengths.items[id];
+        *length = is_needed && !is_needed[id] ? 0
+                                              : rewrite(frame_of_location, frames_of(profile, id),
+                                                        *length, &has_unnamed->items[id]);
+    }
+    struct stack *list = profile->stacks.items;
+    for (size_t id = EMPTY_STACK + 1; id < profile->stacks.count; id++)
+        list[id].depth = list[list[id].parent].depth + naming->stack_lengths.items[id];
+    return NULL;
+}
+
+strata_error *address_stacks_name(struct address_stacks *stacks, struct strata_file *file,
+                                  const struct profile_request *request, const bool *is_needed)
+{
+    if (!stacks->unnamed.count)
+        return NULL;
+    idmap_free(&stacks->location_ids);
+    idmap_free(&stacks->stack_ids);
+    struct naming naming = {.stacks = stacks};
+    strata_error *error = find_sites(&naming, is_needed);
+    if (!error)
+        error = name_sites(file, stacks->map, request, naming.sites.items, naming.sites.count,
+                           stacks->profile);
+    if (!error)
+        error = replace_locations(&naming, is_needed);
+    vec_free(&naming.site_of_location);
+    vec_free(&naming.sites);
+    vec_free(&naming.stack_lengths);
+    idmap_free(&naming.varying_sites);
+    return error;
+}
+
+void address_stacks_free(struct address_stacks *stacks)
+{
+    vec_free(&stacks->locations);
+    vec_free(&stacks->unnamed);
+    vec_free(&stacks->scratch);
+    vec_free(&stacks->has_unnamed);
+    idmap_free(&stacks->location_ids);
+    idmap_free(&stacks->stack_ids);
+}

@@ -1,0 +1,261 @@
+#include "runtime/code_map.h"
+
+#include "base/text.h"
+#include "runtime/kernel_events.h"
+#include "runtime/universal_events.h"
+
+enum tag { WINDOWS_IMAGE = CLR_CODE_EVENTS, VOLUME, LINUX_MAPPING, LINUX_SYMBOL };
+
+enum sighting { LOADED, UNLOADED, LISTED };
+
+void code_map_init(struct code_map *map, struct process_tracker *tracker)
+{
+    *map = (struct code_map){.tracker = tracker};
+}
+
+void code_map_free(struct code_map *map)
+{
+    vec_free(&map->images);
+    vec_free(&map->methods);
+    vec_free(&map->symbols);
+    code_ranges_free(&map->image_ranges);
+    code_ranges_free(&map->method_ranges);
+    code_ranges_free(&map->symbol_ranges);
+    managed_modules_free(&map->modules);
+    vec_free(&map->volumes);
+    vec_free(&map->changes);
+    arena_free(&map->arena);
+}
+
+static strata_error *end_range(struct code_map *map, struct code_range *range, int64_t ticks)
+{
+    range->until = ticks;
+    if (range->process == KERNEL_SPACE)
+        return NULL;
+    TRY(vec_extend(&map->changes, range->process + 1, 0));
+    map->changes.items[range->process]++;
+    return NULL;
+}
+
+/* `open` is the range that starts at the same address, if any, and `is_same` says that it is this
+ * very code. `*is_new` tells the caller to add the item that `range` refers to. */
+static strata_error *record_sighting(struct code_map *map, struct code_ranges *ranges,
+                                     struct code_range range, struct code_range *open, bool is_same,
+                                     enum sighting sighting, int64_t ticks, bool *is_new)
+{
+    *is_new = !is_same;
+    if (is_same)
+        return sighting == UNLOADED ? end_range(map, open, ticks) : NULL;
+    if (open && sighting == LOADED)
+        TRY(end_range(map, open, ticks));
+    range.from = sighting == LOADED ? ticks : INT64_MIN;
+    range.until = INT64_MAX;
+    TRY(code_ranges_add(ranges, range));
+    return sighting == UNLOADED ? end_range(map, &vec_last(&ranges->list), ticks) : NULL;
+}
+
+static strata_error *place(struct code_map *map, uint32_t pid, uint64_t start, uint64_t size,
+                           size_t item, struct code_range *ret)
+{
+    *ret = (struct code_range){.start = start,
+                               .end = start + MIN(size, UINT64_MAX - start),
+                               .process = KERNEL_SPACE,
+                               .item = (uint32_t)item};
+    if (is_kernel_address(map->tracker->trace, start))
+        return NULL;
+    return tracker_process(map->tracker, pid, &ret->process);
+}
+
+static strata_error *read_method(struct code_map *map, const struct event *event,
+                                 enum sighting sighting)
+{
+    struct method_event seen;
+    if (!read_method_event(event, &seen))
+        return NULL;
+    struct code_range range;
+    TRY(place(map, event->pid, seen.start, seen.size, map->methods.count, &range));
+    struct code_range *open = code_ranges_open_at(&map->method_ranges, range.process, seen.start);
+    /* A dynamic method's id is used again along with its address, so a load is always new. */
+    bool is_same = open && sighting != LOADED && open->end == range.end &&
+                   map->methods.items[open->item].method_id == seen.method_id;
+    bool is_new;
+    TRY(record_sighting(map, &map->method_ranges, range, open, is_same, sighting, event->ticks,
+                        &is_new));
+    if (!is_new)
+        return NULL;
+    struct method method = {seen.method_id, 0, seen.token, seen.flags, seen.names};
+    TRY(managed_module_index(&map->modules, range.process, seen.module_id, &method.module));
+    if (!map->tracker->trace->keeps_payloads) {
+        method.names.data =
+            (const uint8_t *)arena_copy(&map->arena, seen.names.data, seen.names.size);
+        TRY(allocated(method.names.data));
+    }
+    return vec_push(&map->methods, method);
+}
+
+static strata_error *add_image(struct code_map *map, uint32_t pid, struct image image,
+                               enum sighting sighting, int64_t ticks)
+{
+    TRY(allocated(image.path));
+    struct code_range range;
+    TRY(place(map, pid, image.base, image.size, map->images.count, &range));
+    struct code_range *open = code_ranges_open_at(&map->image_ranges, range.process, image.base);
+    bool is_same =
+        open && open->end == range.end &&
+        text_equal_nocase(path_last_component(bytes_of(image.path)),
+                          path_last_component(bytes_of(map->images.items[open->item].path)));
+    bool is_new;
+    TRY(record_sighting(map, &map->image_ranges, range, open, is_same, sighting, ticks, &is_new));
+    return is_new ? vec_push(&map->images, image) : NULL;
+}
+
+static strata_error *read_windows_image(struct code_map *map, const struct event *event)
+{
+    const struct schema *schema = event->schema;
+    struct cursor in = event_cursor(event);
+    struct image image = {.base = cursor_pointer(&in, event->pointer_size)};
+    image.size = cursor_pointer(&in, schema->version ? event->pointer_size : 4);
+    uint32_t pid = schema->version ? cursor_u32(&in) : event->pid;
+    if (schema->version >= 2)
+        cursor_skip(&in, 12 + event->pointer_size + 16);
+    struct bytes path = cursor_utf16z(&in);
+    if (in.failed)
+        return NULL;
+    image.path = arena_utf16(&map->arena, path);
+    enum sighting sighting = schema->opcode == KERNEL_IMAGE_LOAD ? LOADED
+                             : schema->opcode == KERNEL_STOP     ? UNLOADED
+                                                                 : LISTED;
+    return add_image(map, pid, image, sighting, event->ticks);
+}
+
+static strata_error *read_volume(struct code_map *map, const struct event *event)
+{
+    struct cursor in = event_cursor(event);
+    struct volume volume = {.device = arena_utf16(&map->arena, cursor_utf16z(&in))};
+    volume.drive = arena_utf16(&map->arena, cursor_utf16z(&in));
+    if (!volume.device || !volume.drive)
+        return error_no_memory();
+    enum { MAX_VOLUMES = 256 };
+    return in.failed || map->volumes.count == MAX_VOLUMES ? NULL : vec_push(&map->volumes, volume);
+}
+
+static strata_error *read_linux_mapping(struct code_map *map, const struct event *event)
+{
+    struct cursor in = event_cursor(event);
+    cursor_varint(&in); /* its id */
+    uint64_t start = cursor_varint(&in), end = cursor_varint(&in);
+    cursor_varint(&in); /* the offset in the file */
+    struct bytes path = cursor_universal_string(&in);
+    if (in.failed || end <= start || !path.size)
+        return NULL;
+    struct image image = {arena_copy(&map->arena, path.data, path.size), start, end - start};
+    return add_image(map, event->pid, image, LOADED, event->ticks);
+}
+
+static strata_error *read_linux_symbol(struct code_map *map, const struct event *event)
+{
+    struct cursor in = event_cursor(event);
+    cursor_varint(&in); /* its id */
+    cursor_varint(&in); /* its mapping's */
+    uint64_t start = cursor_varint(&in), end = cursor_varint(&in);
+    struct bytes name = cursor_universal_string(&in);
+    if (in.failed || end <= start)
+        return NULL;
+    struct code_range range;
+    TRY(place(map, event->pid, start, end - start, map->symbols.count, &range));
+    range.from = INT64_MIN;
+    range.until = INT64_MAX;
+    TRY(code_ranges_add(&map->symbol_ranges, range));
+    TRY(vec_push(&map->symbols, arena_copy(&map->arena, name.data, name.size)));
+    return allocated(vec_last(&map->symbols));
+}
+
+static unsigned classify(void *context, const struct schema *schema)
+{
+    enum { VOLUME_MAPPING = 35 };
+    (void)context;
+    if (schema_is_kernel(schema, KERNEL_IMAGE) &&
+        (schema->opcode == KERNEL_IMAGE_LOAD ||
+         (schema->opcode >= KERNEL_STOP && schema->opcode <= KERNEL_LISTED_AT_END)))
+        return WINDOWS_IMAGE;
+    if (schema_is_from(schema, &VOLUME_MAP_CLASS) && schema->opcode == VOLUME_MAPPING)
+        return VOLUME;
+    if (is_universal_system(schema, "ProcessMapping"))
+        return LINUX_MAPPING;
+    return is_universal_system(schema, "ProcessSymbol") ? LINUX_SYMBOL : clr_code_event_of(schema);
+}
+
+static strata_error *handle(void *context, const struct event *event, unsigned tag)
+{
+    struct code_map *map = context;
+    switch (tag) {
+    case CLR_METHOD_LOAD:
+        return read_method(map, event, LOADED);
+    case CLR_METHOD_UNLOAD:
+        return read_method(map, event, UNLOADED);
+    case CLR_METHOD_LISTED:
+        map->has_rundown = true;
+        return read_method(map, event, LISTED);
+    case WINDOWS_IMAGE:
+        return read_windows_image(map, event);
+    case VOLUME:
+        return read_volume(map, event);
+    case LINUX_MAPPING:
+        return read_linux_mapping(map, event);
+    case LINUX_SYMBOL:
+        return read_linux_symbol(map, event);
+    default: {
+        uint32_t process;
+        TRY(tracker_process(map->tracker, event->pid, &process));
+        return managed_modules_observe(&map->modules, process, event, (enum clr_code_event)tag);
+    }
+    }
+}
+
+struct listener code_map_listener(struct code_map *map)
+{
+    return (struct listener){classify, handle, map};
+}
+
+static strata_error *use_drive_letter(struct code_map *map, struct image *image)
+{
+    for (size_t i = 0; i < map->volumes.count; i++) {
+        struct bytes device = text_without_suffix(bytes_of(map->volumes.items[i].device), "\\");
+        struct bytes drive = text_without_suffix(bytes_of(map->volumes.items[i].drive), "\\");
+        if (device.size && strlen(image->path) > device.size && image->path[device.size] == '\\' &&
+            text_equal_nocase(bytes_at(image->path, device.size), device)) {
+            image->path =
+                arena_printf(&map->arena, "%.*s%s", BYTES_ARGS(drive), image->path + device.size);
+            break;
+        }
+    }
+    return allocated(image->path);
+}
+
+strata_error *code_map_finish(struct code_map *map)
+{
+    code_ranges_sort(&map->image_ranges);
+    code_ranges_sort(&map->method_ranges);
+    code_ranges_sort(&map->symbol_ranges);
+    for (size_t i = 0; i < map->images.count; i++)
+        TRY(use_drive_letter(map, &map->images.items[i]));
+    return NULL;
+}
+
+struct code code_map_find(const struct code_map *map, uint32_t process, uint64_t address,
+                          int64_t ticks)
+{
+    if (is_kernel_address(map->tracker->trace, address))
+        process = KERNEL_SPACE;
+    struct code code = {0};
+    const struct code_range *range;
+    if ((range = code_ranges_find(&map->image_ranges, process, address, ticks, &code.varies)))
+        code.image = &map->images.items[range->item];
+    if ((range = code_ranges_find(&map->method_ranges, process, address, ticks, &code.varies))) {
+        code.method = &map->methods.items[range->item];
+        code.method_start = range->start;
+    }
+    if ((range = code_ranges_find(&map->symbol_ranges, process, address, ticks, &code.varies)))
+        code.symbol = map->symbols.items[range->item];
+    return code;
+}

@@ -1,0 +1,37 @@
+/* Ranges of addresses that each held one thing, in one process, for a time. An address can hold
+ * different code at different times, so a look-up names the moment. */
+#ifndef STRATA_RUNTIME_CODE_RANGES_H
+#define STRATA_RUNTIME_CODE_RANGES_H
+
+#include "base/idmap.h"
+#include "base/vec.h"
+
+/* The process of code that every process shares. */
+#define KERNEL_SPACE (UINT32_MAX - 1)
+
+struct code_range {
+    uint64_t start, end;
+    int64_t from, until; /* ticks; INT64_MIN and INT64_MAX where the trace does not say */
+    uint64_t reach;      /* the highest end up to here in the process, once sorted */
+    uint32_t process;
+    uint32_t item; /* the owner's index for what is there */
+};
+
+/* A zeroed one is empty. */
+struct code_ranges {
+    VEC(struct code_range) list;
+    struct idmap by_start; /* the latest range to start there; only before sorting */
+};
+
+/* The latest range with this start that has not ended, or NULL. */
+struct code_range *code_ranges_open_at(struct code_ranges *ranges, uint32_t process,
+                                       uint64_t start);
+MUST_CHECK strata_error *code_ranges_add(struct code_ranges *ranges, struct code_range range);
+/* Once, between adding and finding. */
+void code_ranges_sort(struct code_ranges *ranges);
+/* NULL if nothing was there. Sets `*varies` if another moment could give another answer. */
+const struct code_range *code_ranges_find(const struct code_ranges *ranges, uint32_t process,
+                                          uint64_t address, int64_t ticks, bool *varies);
+void code_ranges_free(struct code_ranges *ranges);
+
+#endif

@@ -1,0 +1,23 @@
+/* Gives names to the distinct places in code that a profile's stacks pass through. */
+#ifndef STRATA_RUNTIME_FRAME_NAMES_H
+#define STRATA_RUNTIME_FRAME_NAMES_H
+
+#include "runtime/code_map.h"
+
+struct code_site {
+    uint64_t address;
+    struct code code;
+    bool is_return_address; /* it is not the innermost frame; set only where lines are wanted */
+    uint32_t frame;         /* the result */
+};
+
+/* Sets each site's frame. Code with no name becomes module!? or, outside every image, ?!0x1234. */
+MUST_CHECK strata_error *name_sites(struct strata_file *file, const struct code_map *map,
+                                    const struct profile_request *request, struct code_site *sites,
+                                    size_t count, struct profile *profile);
+
+/* Says how much of the samples' weight has unnamed frames, and why. */
+MUST_CHECK strata_error *note_unresolved(const struct code_map *map, double leaf_share,
+                                         double any_share, struct notes *notes);
+
+#endif

@@ -1,0 +1,59 @@
+#include "runtime/managed_waits.h"
+
+#include "base/bytes.h"
+#include "base/error.h"
+
+/* A type, and the starts of its methods' names. A call into native code is often inlined, so the
+ * callers of blocking calls are listed too. */
+static const struct {
+    const char *type, *methods;
+} waits[] = {
+    {"System.Threading.Thread.", "Sleep Join UninterruptibleSleep Yield"},
+    {"System.Threading.Monitor.", "Wait ObjWait Enter ReliableEnter TryEnter"},
+    {"System.Threading.WaitHandle.", "Wait SignalAndWait"},
+    {"System.Threading.LowLevelLifoSemaphore.", "WaitNative WaitCore WaitForSignal"},
+    {"System.Threading.LowLevelMonitor.", "Wait Acquire"},
+    {"System.Threading.LowLevelFutex.", "Wait"},
+    {"System.Threading.LowLevelThreadBlocker.", "Wait TimedWait"},
+    {"System.Threading.SynchronizationContext.", "Wait"},
+    {"System.Threading.PortableThreadPool+IOCompletionPoller.", "Poll"},
+    {"System.GC.", "WaitFor _WaitFor Collect _Collect"},
+    {"System.Net.Sockets.SocketAsyncEngine.", "EventLoop"},
+    {"System.Net.Sockets.SocketPal.", "Poll Select Accept Connect Receive"},
+    {"System.IO.FileSystemWatcher+RunningInstance.", "TryReadEvent ProcessEvents"},
+    {"System.IO.StdInReader.", "Read"},
+    {"System.ConsolePal.", "Read"},
+    {"System.ConsolePal+WindowsConsoleStream.", "Read"},
+    {"System.Diagnostics.Tracing.EventPipeInternal.", "WaitForSessionSignal"},
+    {"Interop+Sys.", "Read Poll Wait Accept Connect LowLevelMonitor_Wait LowLevelMonitor_TimedWait "
+                     "LowLevelMonitor_Acquire LowLevelFutex_Wait GetHostEntryForName FSync FLock"},
+    {"Interop+Kernel32.", "Wait Sleep GetQueuedCompletionStatus ReadFile ReadConsole "
+                          "GetOverlappedResult ConnectNamedPipe"},
+    {"Interop+Winsock.", "recv accept select WSAConnect WSARecv GetAddrInfo"},
+    {"Interop+User32.", "GetMessage WaitMessage MsgWait"},
+    {"MS.Win32.UnsafeNativeMethods.", "GetMessage IntGetMessage MsgWait"},
+};
+
+static bool starts_with_any(const char *name, const char *starts)
+{
+    while (*starts) {
+        size_t size = strcspn(starts, " ");
+        if (strncmp(name, starts, size) == 0)
+            return true;
+        starts += size + (starts[size] == ' ');
+    }
+    return false;
+}
+
+bool is_managed_wait(const char *frame_name)
+{
+    const char *function = strchr(frame_name, '!');
+    function = function ? function + 1 : frame_name;
+    for (size_t i = 0; i < COUNT_OF(waits); i++) {
+        size_t size = strlen(waits[i].type);
+        /* Generated stubs are named after their method: <Read>g____PInvoke|1_0. */
+        if (strncmp(function, waits[i].type, size) == 0)
+            return starts_with_any(function + size + (function[size] == '<'), waits[i].methods);
+    }
+    return false;
+}

@@ -1,0 +1,10 @@
+/* The .NET library's methods in which a thread waits rather than runs. */
+#ifndef STRATA_RUNTIME_MANAGED_WAITS_H
+#define STRATA_RUNTIME_MANAGED_WAITS_H
+
+#include <stdbool.h>
+
+/* For the innermost frame of a thread that was outside managed code: module!Type.Method(args). */
+bool is_managed_wait(const char *frame_name);
+
+#endif

@@ -1,0 +1,69 @@
+/* What the metrics of a trace have in common. Each is a sampler: it picks events, weighs them and
+ * adds samples; trace_profile.c runs the scan around it. */
+#ifndef STRATA_RUNTIME_SAMPLING_H
+#define STRATA_RUNTIME_SAMPLING_H
+
+#include "runtime/event_stacks.h"
+
+enum { MAX_VARIANTS = 3 };
+
+struct pending_sample {
+    int64_t time_ns, weight;
+    uint32_t thread; /* the tracker's */
+    uint32_t ticket; /* for its stack, or NO_INDEX */
+    uint32_t leaf;   /* a frame to put below the stack, or NO_INDEX */
+    /* Where only the whole trace shows which samples count, they are kept apart as variants, in
+     * the profile's counters, until sampling_choose() is called. */
+    uint32_t variant;
+};
+
+struct sampling {
+    struct strata_file *file;
+    const struct trace *trace;
+    const struct profile_request *request;
+    struct profile *profile;
+    struct event_stacks stacks;
+    VEC(struct pending_sample) pending; /* their stacks are not known yet */
+    bool has_data;                      /* set by the sampler, in or out of scope */
+    uint64_t unreadable_events;
+    void *state; /* the sampler's, zeroed */
+};
+
+/* `flush` and `refine` are optional. The listener's context is the sampling. */
+struct sampler {
+    size_t state_size;
+    bool uses_clr_stacks;
+    strata_error *(*start)(struct sampling *sampling);
+    unsigned (*classify)(void *context, const struct schema *schema);
+    strata_error *(*handle)(void *context, const struct event *event, unsigned tag);
+    strata_error *(*flush)(struct sampling *sampling);  /* after the scan; may still add samples */
+    strata_error *(*refine)(struct sampling *sampling); /* once narrowed and named */
+    void (*free_state)(void *state);
+};
+
+/* Each gives the sampler for that metric if the schema's events would feed it, otherwise NULL. */
+const struct sampler *eventpipe_sampler(const char *metric, const struct schema *schema);
+const struct sampler *system_sampler(const char *metric, const struct schema *schema);
+const struct sampler *allocation_sampler(const char *metric, const struct schema *schema);
+const struct sampler *incident_sampler(const char *metric, const struct schema *schema);
+
+/* A sample at this event, on its thread and stack, with no weight and no leaf yet. */
+MUST_CHECK strata_error *sample_at(struct sampling *sampling, const struct event *event,
+                                   struct pending_sample *ret);
+MUST_CHECK strata_error *sampling_add(struct sampling *sampling, struct pending_sample sample);
+/* Adds the samples that waited for their stacks. */
+MUST_CHECK strata_error *sampling_settle(struct sampling *sampling);
+/* A frame of kind FRAME_TYPE or FRAME_PSEUDO. */
+MUST_CHECK strata_error *sampling_leaf(struct sampling *sampling, struct bytes name,
+                                       enum frame_kind kind, uint32_t *ret);
+
+/* Gives each sample the weight that `choose` makes of its variants', and drops those left with
+ * none. A sampler with variants sets the profile's `counter_count` to MAX_VARIANTS at the start. */
+void sampling_choose(struct sampling *sampling,
+                     int64_t choose(struct sampling *sampling, const struct sample *sample,
+                                    const int64_t *variants));
+
+/* The stack's innermost frame that is code, or NULL. */
+const struct frame *innermost_code(const struct profile *profile, uint32_t stack);
+
+#endif

@@ -1,0 +1,172 @@
+#include "runtime/trace_profile.h"
+
+#include <inttypes.h>
+
+#include "runtime/kernel_events.h"
+#include "runtime/sampling.h"
+
+/* The best sampler that any of the schemas met so far would feed. */
+static const struct sampler *find_sampler(const struct trace *trace, const char *metric)
+{
+    static const struct sampler *(*const offers[])(const char *, const struct schema *) = {
+        system_sampler, eventpipe_sampler, allocation_sampler, incident_sampler};
+    for (size_t i = 0; i < COUNT_OF(offers); i++) {
+        for (size_t k = 0; k < trace->schemas.count; k++) {
+            const struct sampler *sampler = offers[i](metric, trace->schemas.items[k]);
+            if (sampler)
+                return sampler;
+        }
+    }
+    return NULL;
+}
+
+/* An ETL's schemas turn up only as it is read. To need one scan and not two, expect it to have
+ * every kind of event that ETW can give for a metric. */
+static const struct sampler *expect_sampler(const char *metric)
+{
+    const struct schema sample = {.guid = kernel_class_guid(KERNEL_PERFINFO),
+                                  .opcode = KERNEL_SAMPLE};
+    const struct schema context_switch = {.guid = kernel_class_guid(KERNEL_THREAD),
+                                          .opcode = KERNEL_CONTEXT_SWITCH};
+    const struct schema object = {.guid = CLR_PROVIDER, .id = 20};
+    const struct schema exception = {.guid = CLR_PROVIDER, .id = 80};
+    const struct schema contention = {.guid = CLR_PROVIDER, .id = 81};
+    const struct schema *expected[] = {&sample, &context_switch, &object, &exception, &contention};
+    return find_sampler(&(struct trace){.schemas = {expected, COUNT_OF(expected)}}, metric);
+}
+
+strata_error *trace_metrics(struct strata_file *file, const struct work *work, metric_names *ret)
+{
+    static const char *const metrics[] = {"cpu",     "wall",       "samples",   "alloc",
+                                          "objects", "exceptions", "contention"};
+    if (!file->trace->is_counted)
+        TRY(trace_scan(file->trace, &(struct scan){.is_unordered = true, .work = work}));
+    for (size_t i = 0; i < COUNT_OF(metrics); i++) {
+        if (find_sampler(file->trace, metrics[i]))
+            TRY(vec_push(ret, metrics[i]));
+    }
+    return NULL;
+}
+
+/* Narrows the samples to the scope, then names only the stacks that they still use. */
+static strata_error *narrow_and_name(struct sampling *sampling, vec_bool *is_needed)
+{
+    struct profile *profile = sampling->profile;
+    for (size_t i = 0; i < profile->samples.count; i++) {
+        const struct sample *sample = &profile->samples.items[i];
+        profile->processes.list.items[profile->threads.items[sample->thread].process].activity +=
+            (uint64_t)sample->weight;
+    }
+    TRY(profile_narrow(profile, &sampling->request->scope));
+    TRY(vec_extend(is_needed, profile->stacks.count, false));
+    for (size_t i = 0; i < profile->samples.count; i++) {
+        uint32_t stack = profile->samples.items[i].stack;
+        is_needed->items[stack] = is_needed->items[profile->stacks.items[stack].parent] = true;
+    }
+    return event_stacks_name(&sampling->stacks, is_needed->items);
+}
+
+struct stack_quality {
+    double total, capped, unnamed_leaf, unnamed_anywhere;
+};
+
+static struct stack_quality measure_quality(const struct sampling *sampling)
+{
+    const struct profile *profile = sampling->profile;
+    const struct frame *frames = profile->frames.items;
+    uint32_t capped_name = strset_find(&profile->strings, bytes_of(CAPPED_STACK_ROOT));
+    struct stack_quality quality = {0};
+    for (size_t i = 0; i < profile->samples.count; i++) {
+        uint32_t stack = profile->samples.items[i].stack,
+                 parent = profile->stacks.items[stack].parent;
+        double weight = (double)profile->samples.items[i].weight;
+        /* Below the addresses there is at most one more frame, for a type or a state. */
+        uint32_t code = parent == EMPTY_STACK ? stack : parent;
+        struct frame_list own = profile_own_frames(profile, code);
+        quality.total += weight;
+        if (!own.count)
+            continue;
+        quality.capped += frames[own.frames[0]].name == capped_name ? weight : 0;
+        if (!address_stacks_has_unnamed(&sampling->stacks.addresses, code))
+            continue;
+        quality.unnamed_anywhere += weight;
+        quality.unnamed_leaf +=
+            frames[own.frames[own.count - 1]].flags & FRAME_UNRESOLVED ? weight : 0;
+    }
+    return quality;
+}
+
+static strata_error *note_quality(const struct sampling *sampling)
+{
+    struct profile *profile = sampling->profile;
+    struct stack_quality quality = measure_quality(sampling);
+    if (quality.capped)
+        TRY(notes_add(&profile->notes, NOTE_CAPPED_STACKS,
+                      "%.0f %s (%.3g%% of the total) are on stacks that the runtime cut at 100 "
+                      "frames. They gather under \"" CAPPED_STACK_ROOT "\", and outer frames' "
+                      "inclusive figures are too low; --repair-stacks infers those frames.",
+                      quality.capped * profile->metric.scale,
+                      profile->metric.unit == UNIT_COUNT ? profile->metric.name
+                                                         : unit_name(profile->metric.unit),
+                      100 * quality.capped / quality.total));
+    if (quality.unnamed_anywhere)
+        TRY(note_unresolved(&sampling->stacks.code, quality.unnamed_leaf / quality.total,
+                            quality.unnamed_anywhere / quality.total, &profile->notes));
+    if (!sampling->unreadable_events)
+        return NULL;
+    return notes_add(&profile->notes, NOTE_TRUNCATED,
+                     "%" PRIu64 " events are damaged or of an unknown layout, and are left out.",
+                     sampling->unreadable_events);
+}
+
+static strata_error *sample(struct sampling *sampling, const struct sampler *sampler,
+                            vec_bool *is_needed)
+{
+    TRY(allocated(sampling->state));
+    TRY(sampler->start(sampling));
+    struct scan scan = {.work = sampling->request->work};
+    sampling->stacks.kernel.wants_clr_stacks = sampler->uses_clr_stacks;
+    event_stacks_listen(&sampling->stacks, &scan);
+    scan_add(&scan, (struct listener){sampler->classify, sampler->handle, sampling});
+    TRY(trace_scan(sampling->file->trace, &scan));
+    if (sampler->flush)
+        TRY(sampler->flush(sampling));
+    if (!sampling->has_data)
+        return NULL;
+    TRY(event_stacks_join(&sampling->stacks));
+    TRY(sampling_settle(sampling));
+    TRY(narrow_and_name(sampling, is_needed));
+    if (sampler->refine)
+        TRY(sampler->refine(sampling));
+    return note_quality(sampling);
+}
+
+strata_error *trace_profile(struct strata_file *file, const struct profile_request *request,
+                            struct profile *ret, bool *has_data)
+{
+    const struct trace *trace = file->trace;
+    const struct sampler *sampler = trace->has_kernel_stacks && !trace->is_counted
+                                        ? expect_sampler(request->metric)
+                                        : find_sampler(trace, request->metric);
+    *has_data = false;
+    if (!sampler)
+        return NULL;
+    TRY(profile_init(ret, metric_find(request->metric), request));
+    ret->has_times = true;
+    struct sampling sampling = {.file = file,
+                                .trace = trace,
+                                .request = request,
+                                .profile = ret,
+                                .state = calloc(1, sampler->state_size)};
+    event_stacks_init(&sampling.stacks, file, request, ret);
+    vec_bool is_needed = {0};
+    strata_error *error = sample(&sampling, sampler, &is_needed);
+    *has_data = sampling.has_data;
+    vec_free(&is_needed);
+    if (sampling.state)
+        sampler->free_state(sampling.state);
+    free(sampling.state);
+    vec_free(&sampling.pending);
+    event_stacks_free(&sampling.stacks);
+    return error;
+}
