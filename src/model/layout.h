@@ -24,6 +24,7 @@ enum field_type {
     FIELD_HEX32,   /* flags or a status code */
     FIELD_HEX64,   /* an address or an id */
     FIELD_POINTER, /* as wide as the event's pointer_size */
+    FIELD_SIZE,    /* a number of that width; the last of the integers */
     FIELD_F32,
     FIELD_F64,
     FIELD_BOOL8,
@@ -37,6 +38,7 @@ enum field_type {
     FIELD_PORT, /* big-endian */
     FIELD_SID,
     FIELD_TOKEN_SID, /* two pointers and a SID, or four zero bytes */
+    FIELD_POINTER_GAP, /* four bytes of padding where pointers take eight; never shown */
     /* These four have a `length`, in their own code units. Text without one ends at a NUL. */
     FIELD_TEXT8,
     FIELD_TEXT16,

@@ -3,55 +3,66 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "runtime/schemas/catalog.h"
+#include "runtime/schemas/known_events.h"
 
-strata_error *file_catalog(struct strata_file *file, const struct work *work,
-                           struct event_catalog **ret)
+/* The opcode follows the name that the file gives, as in Layout/Start for LayoutStart. */
+static void name_with_opcode(const struct schema *schema, char *ret)
 {
-    (void)file;
-    (void)work;
-    *ret = NULL;
-    return NULL;
-}
-
-/* EventSource marks the two ends of an activity by these endings. */
-static void name_by_convention(const struct schema *schema, struct event_name *ret)
-{
-    static const char *const endings[] = {[OPCODE_START] = "Start", [OPCODE_STOP] = "Stop"};
     struct bytes name = bytes_of(schema->name);
-    for (unsigned opcode = OPCODE_START; opcode <= OPCODE_STOP; opcode++) {
-        struct bytes stem = text_without_suffix(name, endings[opcode]);
-        bool is_implied = !schema->opcode && stem.size < name.size &&
-                          schema->origin == SCHEMA_EVENTPIPE && name.data[stem.size] == 'S';
-        if (stem.size && (schema->opcode == opcode || is_implied)) {
-            stem = text_without_suffix(stem, "/");
-            snprintf(ret->event, sizeof ret->event, "%.*s/%s", BYTES_ARGS(stem), endings[opcode]);
-            ret->opcode = (uint8_t)opcode;
-            return;
-        }
-    }
-    snprintf(ret->event, sizeof ret->event, "%s", schema->name);
+    const char *ending = standard_opcode_name(schema->opcode);
+    if (ending && name.size > strlen(ending) && name.data[name.size - strlen(ending)] == *ending)
+        name = text_without_suffix(text_without_suffix(name, ending), "/");
+    if (!schema->opcode || schema->origin == SCHEMA_LOG ||
+        (ending && text_equal_nocase(name, bytes_of(ending))))
+        snprintf(ret, EVENT_NAME_SIZE, "%s", schema->name);
+    else if (ending)
+        snprintf(ret, EVENT_NAME_SIZE, "%.*s/%s", BYTES_ARGS(name), ending);
+    else
+        snprintf(ret, EVENT_NAME_SIZE, "%s/%u", schema->name, schema->opcode);
 }
 
-static bool has_id(const struct schema *schema)
+/* All events of a kernel class have the same first word. */
+static void name_by_class(const struct schema *schema, char *ret)
 {
-    return schema->origin != SCHEMA_KERNEL && schema->origin != SCHEMA_CLASSIC;
+    const struct known_provider *known = known_provider_of(schema);
+    const char *sibling = known ? known->events[0].name : "";
+    snprintf(ret, EVENT_NAME_SIZE, "%.*s%sOpcode(%u)", (int)strcspn(sibling, "/"), sibling,
+             known ? "/" : "", schema->opcode);
+}
+
+static void name_provider(const struct event_catalog *catalog, const struct schema *schema,
+                          char *ret)
+{
+    const struct known_provider *known = known_provider_of(schema);
+    const char *name = *schema->provider ? schema->provider
+                       : known           ? known->name
+                                         : catalog_provider_name(catalog, &schema->guid);
+    if (name)
+        snprintf(ret, EVENT_NAME_SIZE, "%s", name);
+    else
+        guid_format(&schema->guid, ret);
 }
 
 void schema_name(const struct event_catalog *catalog, const struct schema *schema,
                  struct event_name *ret)
 {
-    (void)catalog;
+    name_provider(catalog, schema, ret->provider);
     ret->opcode = schema->opcode;
-    if (*schema->provider)
-        snprintf(ret->provider, sizeof ret->provider, "%s", schema->provider);
-    else
-        guid_format(&schema->guid, ret->provider);
-    if (*schema->name)
-        name_by_convention(schema, ret);
-    else if (has_id(schema))
+    const struct known_event *known = known_event_of(schema);
+    const struct event_definition *defined = catalog_find(catalog, schema, UNKNOWN_ID);
+    if (known && schema->origin == SCHEMA_EVENTPIPE)
+        ret->opcode = known->opcode;
+    if (known)
+        snprintf(ret->event, sizeof ret->event, "%s", known->name);
+    else if (*schema->name)
+        name_with_opcode(schema, ret->event);
+    else if (defined && defined->name)
+        snprintf(ret->event, sizeof ret->event, "%s", defined->name);
+    else if (schema_has_id(schema))
         snprintf(ret->event, sizeof ret->event, "EventID(%u)", schema->id);
     else
-        snprintf(ret->event, sizeof ret->event, "Opcode(%u)", schema->opcode);
+        name_by_class(schema, ret->event);
 }
 
 bool wildcard_matches(struct bytes pattern, struct bytes text)
@@ -90,7 +101,7 @@ static bool is_provider(struct bytes pattern, const struct schema *schema,
            (guid_parse(pattern, &guid) && guid_equal(&guid, &schema->guid));
 }
 
-static bool is_event(struct bytes pattern, const struct event_name *name)
+static bool is_event(struct bytes pattern, const struct schema *schema, const struct event_name *name)
 {
     char joined[EVENT_NAME_SIZE];
     size_t size = 0;
@@ -99,22 +110,23 @@ static bool is_event(struct bytes pattern, const struct event_name *name)
             joined[size++] = *letter;
     }
     return wildcard_matches(pattern, bytes_of(name->event)) ||
-           wildcard_matches(pattern, bytes_at(joined, size));
+           wildcard_matches(pattern, bytes_at(joined, size)) ||
+(*schema->name && wildcard_matches(pattern, bytes_of(schema->name)));
 }
 
 /* A provider's name may hold slashes too, so each one is tried as the divide. */
 static bool matches_one(struct bytes pattern, const struct schema *schema,
                         const struct event_name *name, bool is_any_event)
 {
-    if (is_provider(pattern, schema, name) || is_event(pattern, name))
+    if (is_provider(pattern, schema, name) || is_event(pattern, schema, name))
         return true;
     for (size_t at = 0; at < pattern.size; at++) {
         if (pattern.data[at] != '/' || !is_provider(bytes_at(pattern.data, at), schema, name))
             continue;
         struct bytes rest = bytes_at(pattern.data + at + 1, pattern.size - at - 1);
         uint64_t id;
-        if (is_any_event || is_event(rest, name) ||
-            (has_id(schema) && text_to_u64(rest, &id) && id == schema->id))
+        if (is_any_event || is_event(rest, schema, name) ||
+            (schema_has_id(schema) && text_to_u64(rest, &id) && id == schema->id))
             return true;
     }
     return false;
