@@ -37,7 +37,7 @@ enum field_type {
     FIELD_IPV6,
     FIELD_PORT, /* big-endian */
     FIELD_SID,
-    FIELD_TOKEN_SID, /* two pointers and a SID, or four zero bytes */
+    FIELD_TOKEN_SID,   /* two pointers and a SID, or four zero bytes */
     FIELD_POINTER_GAP, /* four bytes of padding where pointers take eight; never shown */
     /* These four have a `length`, in their own code units. Text without one ends at a NUL. */
     FIELD_TEXT8,

@@ -18,7 +18,7 @@ void write_fields_json(struct buffer *out, const field_values *values, uint32_t 
     if (value->kind < VALUE_TEXT) {
         bool is_quoted =
             value->kind == VALUE_ADDRESS || (value->kind == VALUE_REAL && !isfinite(value->real)) ||
-(value->kind == VALUE_UINT && value->natural > INT64_MAX && style->quotes_huge);
+            (value->kind == VALUE_UINT && value->natural > INT64_MAX && style->quotes_huge);
         buffer_write(out, "\"", is_quoted);
         value_write(out, value);
         buffer_write(out, "\"", is_quoted);

@@ -87,9 +87,9 @@ static strata_error *try_candidates(struct event_decoder *decoder, const struct 
                                     const struct event *event)
 {
     const struct event_catalog *catalog = decoder->catalog;
-    const struct event_definition *usual =
-        catalog && catalog->has_rival_manifests ? catalog_find(catalog, kind->schema, UNKNOWN_ID)
-                                                : NULL;
+    const struct event_definition *usual = catalog && catalog->has_rival_manifests
+                                               ? catalog_find(catalog, kind->schema, UNKNOWN_ID)
+                                               : NULL;
     for (size_t i = 0; i < kind->candidate_count && !decoder->has_fields; i++) {
         struct candidate_layout candidate = kind->candidates[i];
         if (usual && usual->layout == candidate.layout) {
@@ -147,8 +147,9 @@ static strata_error *add_note(const struct event_decoder *decoder, bool is_misfi
         return NULL;
     return notes_add(notes, NOTE_UNRESOLVED, "Payloads of %s/%s%s are given as bytes: %s",
                      example->provider, example->name, has_others ? " and other events" : "",
-                     is_misfit ? "the bytes do not fit the fields that the event should have."
-                               : "the file does not describe the fields. --manifest can supply them.");
+                     is_misfit
+                         ? "the bytes do not fit the fields that the event should have."
+                         : "the file does not describe the fields. --manifest can supply them.");
 }
 
 strata_error *decoder_add_notes(const struct event_decoder *decoder, struct notes *notes)

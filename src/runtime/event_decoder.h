@@ -43,7 +43,8 @@ MUST_CHECK strata_error *decoder_described_kind(struct event_decoder *decoder,
 /* Fills `decoder->values`, which point into the event's payload. */
 MUST_CHECK strata_error *decoder_read(struct event_decoder *decoder, const struct event *event);
 /* Says which events were given as bytes. */
-MUST_CHECK strata_error *decoder_add_notes(const struct event_decoder *decoder, struct notes *notes);
+MUST_CHECK strata_error *decoder_add_notes(const struct event_decoder *decoder,
+                                           struct notes *notes);
 void decoder_free(struct event_decoder *decoder);
 
 #endif

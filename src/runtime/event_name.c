@@ -11,7 +11,8 @@ static void name_with_opcode(const struct schema *schema, char *ret)
 {
     struct bytes name = bytes_of(schema->name);
     const char *ending = standard_opcode_name(schema->opcode);
-    if (ending && name.size > strlen(ending) && name.data[name.size - strlen(ending)] == *ending)
+    if (ending && name.size > strlen(ending) &&
+        name.data[name.size - strlen(ending)] == (uint8_t)*ending)
         name = text_without_suffix(text_without_suffix(name, ending), "/");
     if (!schema->opcode || schema->origin == SCHEMA_LOG ||
         (ending && text_equal_nocase(name, bytes_of(ending))))
@@ -101,7 +102,8 @@ static bool is_provider(struct bytes pattern, const struct schema *schema,
            (guid_parse(pattern, &guid) && guid_equal(&guid, &schema->guid));
 }
 
-static bool is_event(struct bytes pattern, const struct schema *schema, const struct event_name *name)
+static bool is_event(struct bytes pattern, const struct schema *schema,
+                     const struct event_name *name)
 {
     char joined[EVENT_NAME_SIZE];
     size_t size = 0;
@@ -111,7 +113,7 @@ static bool is_event(struct bytes pattern, const struct schema *schema, const st
     }
     return wildcard_matches(pattern, bytes_of(name->event)) ||
            wildcard_matches(pattern, bytes_at(joined, size)) ||
-(*schema->name && wildcard_matches(pattern, bytes_of(schema->name)));
+           (*schema->name && wildcard_matches(pattern, bytes_of(schema->name)));
 }
 
 /* A provider's name may hold slashes too, so each one is tried as the divide. */

@@ -54,8 +54,9 @@ static long double number_of(const struct value *value)
 
 static bool accepts(const struct field_condition *condition, int order)
 {
-    return order < 0 ? condition->accepts_less
-                     : order > 0 ? condition->accepts_greater : condition->accepts_equal;
+    return order < 0   ? condition->accepts_less
+           : order > 0 ? condition->accepts_greater
+                       : condition->accepts_equal;
 }
 
 static bool holds_for(const struct field_condition *condition, const struct value *value,
@@ -89,7 +90,8 @@ bool condition_holds(struct field_condition *condition, const field_values *valu
         return false;
     condition->was_present = true;
     for (uint32_t at = index; at < values->items[index].end; at++) {
-        if (values->items[at].kind < VALUE_ARRAY && holds_for(condition, &values->items[at], scratch))
+        if (values->items[at].kind < VALUE_ARRAY &&
+            holds_for(condition, &values->items[at], scratch))
             return true;
     }
     return false;

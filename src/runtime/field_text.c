@@ -118,8 +118,8 @@ static void write_stored(struct buffer *out, enum field_type type, struct bytes 
         break;
     case FIELD_IPV4:
     case FIELD_IPV6:
-        buffer_text(out, inet_ntop(type == FIELD_IPV4 ? AF_INET : AF_INET6, bytes.data, text,
-                                   sizeof text));
+        buffer_text(
+            out, inet_ntop(type == FIELD_IPV4 ? AF_INET : AF_INET6, bytes.data, text, sizeof text));
         break;
     case FIELD_SID:
     case FIELD_TOKEN_SID:

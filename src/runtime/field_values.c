@@ -58,7 +58,8 @@ static struct bytes read_string(struct reader *reader, const struct field *field
     struct items items = read_extent(reader, field->length, in);
     if (items.run.failed || items.count > UINT32_MAX || cursor_left(&items.run) % unit)
         cursor_fail(in);
-    struct bytes run = items.is_run ? cursor_rest(&items.run) : cursor_bytes(in, items.count * unit);
+    struct bytes run =
+        items.is_run ? cursor_rest(&items.run) : cursor_bytes(in, items.count * unit);
     if (!is_text || field->length.kind == EXTENT_BYTES16)
         return run;
     /* A field of a set size holds shorter text up to a NUL. */
@@ -118,7 +119,8 @@ static struct value read_scalar(struct reader *reader, const struct field *field
         return unsigned_value(VALUE_UINT, cursor_u32(in));
     case FIELD_U64:
     case FIELD_HEX64:
-        return unsigned_value(field->type == FIELD_U64 ? VALUE_UINT : VALUE_ADDRESS, cursor_u64(in));
+        return unsigned_value(field->type == FIELD_U64 ? VALUE_UINT : VALUE_ADDRESS,
+                              cursor_u64(in));
     case FIELD_VARUINT:
         return unsigned_value(VALUE_UINT, cursor_varint(in));
     case FIELD_POINTER:
@@ -186,10 +188,10 @@ static void read_item(struct reader *reader, size_t index, struct cursor *in)
             add(reader, field, value, in);
         return;
     }
-    bool is_wrapper = field->count.kind ? field->member_count && !*field[1].name &&
-                                              field[1].count.kind &&
-                                              field[1].member_count + 1 == field->member_count
-                                        : !*field->name;
+    bool is_wrapper = field->count.kind
+                          ? field->member_count && !*field[1].name && field[1].count.kind &&
+                                field[1].member_count + 1 == field->member_count
+                          : !*field->name;
     size_t opened = reader->values->count;
     if (!is_wrapper)
         add(reader, field, (struct value){.kind = VALUE_STRUCT}, in);
@@ -270,7 +272,8 @@ static uint32_t find_child(const field_values *values, uint32_t parent, struct c
         return NO_INDEX;
     uint32_t found = NO_INDEX;
     for (uint32_t child = parent + 1; child < items[parent].end; child = items[child].end) {
-        struct bytes name = bytes_of(items[child].field->name), step = bytes_at(path->at, name.size);
+        struct bytes name = bytes_of(items[child].field->name),
+                     step = bytes_at(path->at, name.size);
         bool is_last = name.size == cursor_left(path);
         if (!is_last && (name.size > cursor_left(path) || items[child].kind < VALUE_ARRAY ||
                          !strchr(".[", path->at[name.size])))

@@ -6,10 +6,10 @@ static void apply_meaning(enum etw_meaning meaning, struct field *field)
         enum etw_meaning meaning;
         enum field_type stored, shown;
     } changes[] = {
-        {MEANS_TEXT, FIELD_U8, FIELD_TEXT8},    {MEANS_TEXT, FIELD_I8, FIELD_TEXT8},
-        {MEANS_TEXT, FIELD_U16, FIELD_TEXT16},  {MEANS_BOOL, FIELD_U8, FIELD_BOOL8},
-        {MEANS_BOOL, FIELD_U32, FIELD_BOOL32},  {MEANS_HEX, FIELD_U32, FIELD_HEX32},
-        {MEANS_HEX, FIELD_U64, FIELD_HEX64},    {MEANS_PORT, FIELD_U16, FIELD_PORT},
+        {MEANS_TEXT, FIELD_U8, FIELD_TEXT8},   {MEANS_TEXT, FIELD_I8, FIELD_TEXT8},
+        {MEANS_TEXT, FIELD_U16, FIELD_TEXT16}, {MEANS_BOOL, FIELD_U8, FIELD_BOOL8},
+        {MEANS_BOOL, FIELD_U32, FIELD_BOOL32}, {MEANS_HEX, FIELD_U32, FIELD_HEX32},
+        {MEANS_HEX, FIELD_U64, FIELD_HEX64},   {MEANS_PORT, FIELD_U16, FIELD_PORT},
         {MEANS_IPV4, FIELD_U32, FIELD_IPV4},
     };
     for (size_t i = 0; i < COUNT_OF(changes); i++) {
@@ -23,8 +23,8 @@ static void apply_meaning(enum etw_meaning meaning, struct field *field)
         }
         return;
     }
-    bool is_16_bytes = !field->length.kind ||
-                       (field->length.kind == EXTENT_FIXED && field->length.value == 16);
+    bool is_16_bytes =
+        !field->length.kind || (field->length.kind == EXTENT_FIXED && field->length.value == 16);
     if (meaning == MEANS_IPV6 && field->type == FIELD_BINARY && is_16_bytes)
         field->type = FIELD_IPV6;
 }

@@ -26,11 +26,11 @@ struct reader {
 static void set_type(const struct reader *reader, uint32_t code, struct field *field)
 {
     static const enum field_type types[] = {
-        [1] = FIELD_STRUCT,    [3] = FIELD_BOOL32,   [4] = FIELD_TEXT16, [5] = FIELD_I8,
-        [6] = FIELD_U8,        [7] = FIELD_I16,      [8] = FIELD_U16,    [9] = FIELD_I32,
-        [10] = FIELD_U32,      [11] = FIELD_I64,     [12] = FIELD_U64,   [13] = FIELD_F32,
-        [14] = FIELD_F64,      [15] = FIELD_DECIMAL, [16] = FIELD_FILETIME, [17] = FIELD_GUID,
-        [18] = FIELD_TEXT16,   [20] = FIELD_VARINT,  [21] = FIELD_VARUINT, [23] = FIELD_TEXT8,
+        [1] = FIELD_STRUCT,  [3] = FIELD_BOOL32,   [4] = FIELD_TEXT16,    [5] = FIELD_I8,
+        [6] = FIELD_U8,      [7] = FIELD_I16,      [8] = FIELD_U16,       [9] = FIELD_I32,
+        [10] = FIELD_U32,    [11] = FIELD_I64,     [12] = FIELD_U64,      [13] = FIELD_F32,
+        [14] = FIELD_F64,    [15] = FIELD_DECIMAL, [16] = FIELD_FILETIME, [17] = FIELD_GUID,
+        [18] = FIELD_TEXT16, [20] = FIELD_VARINT,  [21] = FIELD_VARUINT,  [23] = FIELD_TEXT8,
         [26] = FIELD_BOOL8,
     };
     field->type = code < COUNT_OF(types) ? types[code] : FIELD_I8;

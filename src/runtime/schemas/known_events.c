@@ -3,14 +3,15 @@
 #include "base/text.h"
 
 static const char *const type_names[] = {
-    [FIELD_I8] = "i8",        [FIELD_U8] = "u8",         [FIELD_I16] = "i16",
-    [FIELD_U16] = "u16",      [FIELD_I32] = "i32",       [FIELD_U32] = "u32",
-    [FIELD_I64] = "i64",      [FIELD_U64] = "u64",       [FIELD_HEX32] = "x32",
-    [FIELD_HEX64] = "x64",    [FIELD_POINTER] = "ptr",   [FIELD_SIZE] = "size",
-    [FIELD_F64] = "f64",      [FIELD_BOOL32] = "bool",   [FIELD_GUID] = "guid",
-    [FIELD_FILETIME] = "time", [FIELD_IPV4] = "ip4",     [FIELD_IPV6] = "ip6",
-    [FIELD_PORT] = "port",    [FIELD_TOKEN_SID] = "sid", [FIELD_TEXT8] = "ansi",
-    [FIELD_TEXT16] = "text",  [FIELD_BINARY] = "bytes",  [FIELD_PADDING] = "skip", [FIELD_POINTER_GAP] = "gap",
+    [FIELD_I8] = "i8",           [FIELD_U8] = "u8",         [FIELD_I16] = "i16",
+    [FIELD_U16] = "u16",         [FIELD_I32] = "i32",       [FIELD_U32] = "u32",
+    [FIELD_I64] = "i64",         [FIELD_U64] = "u64",       [FIELD_HEX32] = "x32",
+    [FIELD_HEX64] = "x64",       [FIELD_POINTER] = "ptr",   [FIELD_SIZE] = "size",
+    [FIELD_F64] = "f64",         [FIELD_BOOL32] = "bool",   [FIELD_GUID] = "guid",
+    [FIELD_FILETIME] = "time",   [FIELD_IPV4] = "ip4",      [FIELD_IPV6] = "ip6",
+    [FIELD_PORT] = "port",       [FIELD_TOKEN_SID] = "sid", [FIELD_TEXT8] = "ansi",
+    [FIELD_TEXT16] = "text",     [FIELD_BINARY] = "bytes",  [FIELD_PADDING] = "skip",
+    [FIELD_POINTER_GAP] = "gap",
 };
 
 /* EventSource logs its manifest under this id, whatever the provider. */
@@ -23,7 +24,8 @@ const struct known_provider *known_provider_of(const struct schema *schema)
 {
     if (schema->origin == SCHEMA_WPP || schema->origin == SCHEMA_LOG)
         return NULL;
-    const struct known_provider *provider = schema_has_id(schema) ? clr_providers : kernel_providers;
+    const struct known_provider *provider =
+        schema_has_id(schema) ? clr_providers : kernel_providers;
     for (; provider->name; provider++) {
         if (guid_equal(&provider->guid, &schema->guid))
             return provider;

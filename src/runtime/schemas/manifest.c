@@ -142,11 +142,31 @@ static struct extent extent_attribute(struct reader *reader, const char **attrib
 static unsigned type_called(const char *name)
 {
     static const char *const names[] = {
-        "",      "UnicodeString", "AnsiString", "Int8",     "UInt8",
-        "Int16", "UInt16",        "Int32",      "UInt32",   "Int64",
-        "UInt64", "Float",        "Double",     "Boolean",  "Binary",
-        "GUID",  "Pointer",       "FILETIME",   "SYSTEMTIME", "SID",
-        "HexInt32", "HexInt64",   "CountedUnicodeString", "CountedAnsiString", "",
+        "",
+        "UnicodeString",
+        "AnsiString",
+        "Int8",
+        "UInt8",
+        "Int16",
+        "UInt16",
+        "Int32",
+        "UInt32",
+        "Int64",
+        "UInt64",
+        "Float",
+        "Double",
+        "Boolean",
+        "Binary",
+        "GUID",
+        "Pointer",
+        "FILETIME",
+        "SYSTEMTIME",
+        "SID",
+        "HexInt32",
+        "HexInt64",
+        "CountedUnicodeString",
+        "CountedAnsiString",
+        "",
         "CountedBinary",
     };
     for (unsigned type = 0; type < COUNT_OF(names); type++) {
@@ -316,8 +336,9 @@ static strata_error *parse(struct reader *reader, struct bytes xml)
     XML_SetElementHandler(reader->parser, on_tag, on_end_tag);
     if (XML_Parse(reader->parser, (const char *)xml.data, (int)xml.size, XML_TRUE) != XML_STATUS_OK)
         return error_prefix(
-            reader->error ? reader->error
-                          : error_bad_input("%s", XML_ErrorString(XML_GetErrorCode(reader->parser))),
+            reader->error
+                ? reader->error
+                : error_bad_input("%s", XML_ErrorString(XML_GetErrorCode(reader->parser))),
             "XML line %lu", (unsigned long)XML_GetCurrentLineNumber(reader->parser));
     resolve_strings(reader);
     return reader->provider_count ? NULL : error_bad_input("it has no <provider> element");

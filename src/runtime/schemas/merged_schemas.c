@@ -34,9 +34,8 @@ static enum etw_meaning meaning_of(unsigned out_type)
 
 static struct extent earlier_property(const struct reader *reader, unsigned index)
 {
-    return (struct extent){EXTENT_FIELD, index < reader->property_count
-                                             ? reader->field_of_property[index]
-                                             : NO_INDEX};
+    return (struct extent){
+        EXTENT_FIELD, index < reader->property_count ? reader->field_of_property[index] : NO_INDEX};
 }
 
 /* The builder's depth limit bounds the recursion, and its field limit the whole. */

@@ -1,0 +1,68 @@
+/* The events of a file that lie in a scope, with their names, their process and their stack.
+ * Listings, spans, SQL, budgets and the C API all read events through this. */
+#ifndef STRATA_QUERY_EVENT_READER_H
+#define STRATA_QUERY_EVENT_READER_H
+
+#include "query/scope_options.h"
+#include "query/symbol_options.h"
+#include "runtime/event_decoder.h"
+
+/* --manifest. */
+extern const struct option manifest_options[];
+
+struct event_row {
+    const struct event *event;
+    struct event_kind *kind;
+    double time_ms;
+    uint32_t pid, tid; /* whom it is about, which a kernel record tells in its payload */
+    uint32_t stack;    /* in the reader's `stacks`; EMPTY_STACK unless they were loaded */
+    bool is_on_chosen_thread;
+};
+
+/* One pass over the events. Only `visit` is required. */
+struct event_pass {
+    const char *pattern; /* as for schema_matches() */
+    /* A further test of each kind of event, under the rules for a listener's classify. */
+    bool (*wants)(void *context, const struct schema *schema);
+    strata_error *(*visit)(void *context, const struct event_row *row);
+    void *context;
+    bool is_unordered; /* file order will do */
+    bool wants_all_threads;
+    bool stop; /* for `visit` to set */
+};
+
+struct event_reader {
+    struct query *query;
+    struct strata_file *file;
+    struct scope scope;
+    struct event_decoder decoder;
+
+    /* Set by event_reader_load_stacks(). A sample is found by its time and thread. */
+    const char *stack_pattern;
+    struct profile stacks;
+    struct idmap first_samples;
+    vec_u32 next_samples;
+};
+
+/* Reads the query's manifests. `ret` starts zeroed; close it even if this fails. */
+MUST_CHECK strata_error *event_reader_open(struct query *query, struct strata_file *file,
+                                           const struct scope *scope, struct event_reader *ret);
+/* The same for a path, in the scope that the query's options give. */
+MUST_CHECK strata_error *query_events(struct query *query, const char *path,
+                                      struct event_reader *ret);
+/* Once, for the events that match `pattern`, which is borrowed. It takes a pass of its own, as
+ * frames can be named only from what comes at the end of a trace. */
+MUST_CHECK strata_error *event_reader_load_stacks(struct event_reader *reader, const char *pattern);
+MUST_CHECK strata_error *event_reader_run(struct event_reader *reader, struct event_pass *pass);
+/* Whether any kind of event met so far, in or out of scope, matches. */
+bool event_reader_has_met(const struct event_reader *reader, const char *pattern);
+/* A sentence on a pattern that matches nothing, with the nearest name if one is near. */
+void event_reader_explain_miss(const struct event_reader *reader, const char *pattern,
+                               struct buffer *out);
+void event_reader_close(struct event_reader *reader);
+
+/* Root first, joined by semicolons. */
+MUST_CHECK strata_error *write_stack_names(const struct profile *profile, uint32_t stack,
+                                           struct buffer *out);
+
+#endif
