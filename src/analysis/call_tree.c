@@ -24,16 +24,21 @@ strata_error *call_tree_add(struct call_tree *tree, uint32_t parent, uint32_t fr
     return NULL;
 }
 
-void call_tree_count_calls_made(struct call_tree *tree)
+void call_tree_count_child(struct call_tree *tree, uint32_t parent, uint32_t frame,
+                           const struct cost *costs)
 {
     const struct cost_layout *layout = &tree->layout;
-    if (layout->calls_slot == NO_INDEX)
-        return;
-    for (size_t i = 0; i < tree->costs.count; i += layout->slot_count) {
-        struct cost *row = &tree->costs.items[i], calls = row[layout->calls_slot];
-        int64_t recursive =
-            layout->recursive_slot == NO_INDEX ? 0 : row[layout->recursive_slot].exclusive;
-        row[layout->calls_made_slot].inclusive = calls.inclusive - calls.exclusive + recursive;
+    bool is_code = frame == NO_INDEX || frame_is_code(&layout->profile->frames.items[frame]);
+    for (uint32_t side = 0; side < layout->width; side += layout->slot_count) {
+        struct cost *row = call_tree_costs(tree, parent) + side;
+        for (uint32_t slot = 1; !is_code && slot <= layout->profile->counter_count; slot++)
+            row[slot].exclusive += costs[side + slot].exclusive;
+        if (layout->calls_slot == NO_INDEX)
+            continue;
+        struct cost calls = costs[side + layout->calls_slot];
+        row[layout->calls_made_slot].inclusive += calls.inclusive;
+        row[layout->calls_made_slot].exclusive +=
+            calls.exclusive - cost_recursive_calls(layout, costs + side);
     }
 }
 
@@ -73,7 +78,9 @@ static strata_error *sort_children(struct call_tree *tree, uint32_t parent, cons
     siblings->count = 0;
     for (uint32_t at = nodes[parent].first_child; at != NO_INDEX; at = nodes[at].next_sibling)
         TRY(vec_push(siblings,
-                     (struct sibling){keys ? keys[at] : 0, call_tree_name(tree, at), at}));
+                     (struct sibling){keys ? keys[at] : 0,
+                                      keys && tree->starts_ns.count ? "" : call_tree_name(tree, at),
+                                      at}));
     vec_sort(siblings, compare_siblings);
     uint32_t *link = &nodes[parent].first_child;
     for (size_t i = 0; i < siblings->count; i++) {
@@ -94,4 +101,20 @@ strata_error *call_tree_sort(struct call_tree *tree, const double *keys)
     }
     vec_free(&siblings);
     return error;
+}
+
+strata_error *call_tree_sort_by_name(struct call_tree *tree, bool is_descending)
+{
+    TRY(call_tree_sort(tree, NULL));
+    struct call_node *nodes = tree->nodes.items;
+    for (size_t parent = 0; is_descending && parent < tree->nodes.count; parent++) {
+        uint32_t rest = nodes[parent].first_child;
+        for (nodes[parent].first_child = NO_INDEX; rest != NO_INDEX;) {
+            uint32_t node = rest;
+            rest = nodes[node].next_sibling;
+            nodes[node].next_sibling = nodes[parent].first_child;
+            nodes[parent].first_child = node;
+        }
+    }
+    return NULL;
 }

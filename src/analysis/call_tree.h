@@ -20,6 +20,7 @@ struct call_node {
 /* A parent's index is lower than its children's. Siblings are in no set order until sorted. */
 struct call_tree {
     struct cost_layout layout;
+    bool is_inverted;
     VEC(struct call_node) nodes;
     vec_cost costs;    /* a row for each node */
     vec_i64 starts_ns; /* for each node of a tree in order of execution; otherwise empty */
@@ -39,7 +40,8 @@ struct tree_request {
     double least_share;
     bool keeps_hottest_path; /* whatever its share */
     uint32_t most_depth;     /* 0 for any */
-    /* Names from the top level down. Beside this path, nothing is built. */
+    /* Names from the top level down. Beside this path, nothing is built, and below it,
+     * `least_share` is of its last node. */
     const char *const *path;
     size_t path_length;
     const struct work *work;
@@ -48,17 +50,24 @@ struct tree_request {
 /* `ret` starts zeroed; free it even on failure. It points to the profile. */
 MUST_CHECK strata_error *call_tree_build(const struct profile *profile,
                                          const struct tree_request *request, struct call_tree *ret);
+/* The calls of a timed profile one after another, never merged, with a top-level node for each
+ * thread if the profile has such roots. Siblings are in order of time. */
+MUST_CHECK strata_error *call_tree_build_in_order(const struct profile *profile,
+                                                  const struct work *work, struct call_tree *ret);
 void call_tree_free(struct call_tree *tree);
 
-/* Orders siblings by a figure of each node, lowest first and NAN last, and then by name. With no
- * `keys`, by name alone. */
+/* Orders siblings by a figure of each node, lowest first and NAN last, and then by name or
+ * time. With no `keys`, by name alone. */
 MUST_CHECK strata_error *call_tree_sort(struct call_tree *tree, const double *keys);
+MUST_CHECK strata_error *call_tree_sort_by_name(struct call_tree *tree, bool is_descending);
 
 /* For builders: a node with no costs, put first among its siblings. */
 MUST_CHECK strata_error *call_tree_add(struct call_tree *tree, uint32_t parent, uint32_t frame,
                                        uint32_t *ret);
-/* For builders: works out the calls that each node of a top-down tree makes. */
-void call_tree_count_calls_made(struct call_tree *tree);
+/* For builders of top-down trees: adds a child's calls to those that its parent makes, and the
+ * counters of a type or a marker to its parent's own. */
+void call_tree_count_child(struct call_tree *tree, uint32_t parent, uint32_t frame,
+                           const struct cost *costs);
 
 /* The node after this one, depth first, or NO_INDEX. */
 uint32_t call_tree_next(const struct call_tree *tree, uint32_t node, bool skips_children);

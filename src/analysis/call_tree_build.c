@@ -166,13 +166,17 @@ static strata_error *add_child(struct builder *builder, uint32_t parent, uint32_
                                const struct cost *costs, uint32_t *ret)
 {
     TRY(call_tree_add(builder->tree, parent, frame, ret));
-    memcpy(call_tree_costs(builder->tree, *ret), costs, builder->forest.width * sizeof *costs);
+    const struct cost_layout *layout = &builder->tree->layout;
+    struct cost *row = call_tree_costs(builder->tree, *ret);
+    memcpy(row, costs, layout->width * sizeof *costs);
+    for (uint32_t side = 0; layout->calls_slot != NO_INDEX && side < layout->width;
+         side += layout->slot_count) {
+        int64_t recursive = cost_recursive_calls(layout, row + side);
+        row[side + layout->calls_made_slot] = (struct cost){recursive, recursive};
+    }
+    if (builder->tree->nodes.items[*ret].depth == builder->request->path_length)
+        builder->least_cost = builder->request->least_share * cost_magnitude(layout, costs);
     return NULL;
-}
-
-static bool has_any_cost(const struct cost_layout *layout, const struct cost *costs)
-{
-    return cost_is_present(layout, costs, SIDE_NEW) || cost_is_present(layout, costs, SIDE_OLD);
 }
 
 /* Makes nodes of the branches that are wanted, and leaves their walkers last in the list. */
@@ -188,8 +192,10 @@ static strata_error *settle_branches(struct builder *builder, struct pending_nod
         const char *name = profile_frame_name(tree->layout.profile, branch->frame);
         builder->branch_of_name.items[builder->frames[branch->frame].name] = NO_INDEX;
         branch->next_walker = NO_INDEX;
-        if (!has_any_cost(&tree->layout, costs))
+        if (!cost_is_any(&tree->layout, costs))
             continue;
+        if (tree->layout.profile->counter_count && !builder->request->is_inverted)
+            call_tree_count_child(tree, parent.node, branch->frame, costs);
         if (is_deepest || (i != hottest && !is_wanted(builder, parent.node, name, costs))) {
             tree->nodes.items[parent.node].child_count++;
             continue;
@@ -267,7 +273,7 @@ static strata_error *start_at_leaves(struct builder *builder)
             const struct frame *frame = &builder->frames[id];
             if (focus ? frame->name == focus : frame->kind != FRAME_PSEUDO)
                 break;
-            is_leaf &= frame->kind == FRAME_PSEUDO || frame->kind == FRAME_TYPE;
+            is_leaf &= !frame_is_code(frame);
         }
         builder->is_own_cost.items[at] = is_leaf;
         if (id != NO_INDEX || !focus)
@@ -282,7 +288,7 @@ static strata_error *add_stackless(struct builder *builder)
     for (uint32_t i = 0; i < builder->forest.width; i++)
         costs[i].inclusive = costs[i].exclusive = builder->forest.costs.items[i].exclusive;
     uint32_t node;
-    if (builder->request->focus || !has_any_cost(&builder->tree->layout, costs) ||
+    if (builder->request->focus || !cost_is_any(&builder->tree->layout, costs) ||
         !is_wanted(builder, TREE_ROOT, NO_STACK_NAME, costs))
         return NULL;
     return add_child(builder, TREE_ROOT, NO_INDEX, costs, &node);
@@ -310,7 +316,6 @@ static strata_error *build(struct builder *builder)
     TRY(split(builder, (struct pending_node){root, 0, request->keeps_hottest_path}));
     while (builder->pending.count)
         TRY(split(builder, builder->pending.items[--builder->pending.count]));
-    call_tree_count_calls_made(tree);
     return NULL;
 }
 
@@ -318,6 +323,7 @@ strata_error *call_tree_build(const struct profile *profile, const struct tree_r
                               struct call_tree *ret)
 {
     cost_layout_init(&ret->layout, profile, request->baseline);
+    ret->is_inverted = request->is_inverted;
     struct builder builder = {.request = request, .frames = profile->frames.items, .tree = ret};
     strata_error *error = build(&builder);
     stack_forest_free(&builder.forest);

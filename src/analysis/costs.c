@@ -34,7 +34,6 @@ void cost_layout_init(struct cost_layout *layout, const struct profile *profile,
         .slot_count = 1 + (uint32_t)profile->counter_count,
         .calls_slot = counter_slot(profile, CALLS_COUNTER),
         .recursive_slot = counter_slot(profile, RECURSIVE_CALLS_COUNTER),
-        .frames_slot = counter_slot(profile, FRAMES_COUNTER),
         .scales = {profile->metric.scale, baseline ? baseline->scale : 0},
     };
     layout->calls_made_slot = layout->calls_slot != NO_INDEX ? layout->slot_count++ : NO_INDEX;
@@ -66,7 +65,7 @@ bool cost_is_present(const struct cost_layout *layout, const struct cost *row, e
 {
     for (uint32_t slot = 0; side < layout->side_count && slot < layout->slot_count; slot++) {
         struct cost cost = cost_at(layout, row, side, slot);
-        if (slot != layout->frames_slot && (cost.exclusive || cost.inclusive))
+        if (cost.exclusive || cost.inclusive)
             return true;
     }
     return false;

@@ -13,8 +13,6 @@
 #define CALLS_COUNTER "calls"
 /* Those of the calls that came from the function itself. Folding recursion adds it. */
 #define RECURSIVE_CALLS_COUNTER "recursive_calls"
-/* Game frames that ended, on samples with no stack and no weight. */
-#define FRAMES_COUNTER "frames"
 
 /* NO_INDEX if the profile has none of that name. */
 uint32_t profile_find_counter(const struct profile *profile, const char *name);
@@ -39,8 +37,9 @@ struct cost_layout {
     uint32_t side_count;
     uint32_t slot_count; /* of one side; counter i is in slot 1 + i */
     uint32_t width;      /* of a row */
-    /* NO_INDEX where they do not apply. The last two have only an inclusive figure. */
-    uint32_t calls_slot, recursive_slot, frames_slot, calls_made_slot, inferred_slot;
+    /* NO_INDEX where they do not apply. Calls made directly are exclusive, those at any depth
+     * inclusive. What was inferred has only an inclusive figure. */
+    uint32_t calls_slot, recursive_slot, calls_made_slot, inferred_slot;
     double scales[2];              /* of the metric, by side */
     int64_t totals[2 * MAX_SLOTS]; /* laid out as a row */
 };
@@ -65,10 +64,27 @@ static inline double cost_total(const struct cost_layout *layout, enum side side
 double cost_magnitude(const struct cost_layout *layout, const struct cost *row);
 /* The same for the whole profile. */
 double cost_total_magnitude(const struct cost_layout *layout);
-/* False if every figure that views show is zero. */
+/* False if every figure of that side is zero. */
 bool cost_is_present(const struct cost_layout *layout, const struct cost *row, enum side side);
 /* Adds a sample to both the exclusive and the inclusive figures. */
 void cost_add_sample(const struct cost_layout *layout, size_t sample, struct cost *row);
+
+static inline bool cost_is_any(const struct cost_layout *layout, const struct cost *row)
+{
+    return cost_is_present(layout, row, SIDE_NEW) || cost_is_present(layout, row, SIDE_OLD);
+}
+
+/* Of a row whose calls are complete: how many of them the function made itself. */
+static inline int64_t cost_recursive_calls(const struct cost_layout *layout, const struct cost *row)
+{
+    return layout->recursive_slot == NO_INDEX ? 0 : row[layout->recursive_slot].exclusive;
+}
+
+/* Whether the frame can have a cost of its own, as opposed to describing its caller's. */
+static inline bool frame_is_code(const struct frame *frame)
+{
+    return frame->kind != FRAME_TYPE && frame->kind != FRAME_PSEUDO;
+}
 
 static inline void cost_add_inclusive(const struct cost_layout *layout, struct cost *row,
                                       const struct cost *other)

@@ -16,6 +16,37 @@ strata_error *count_stacks_in_use(const struct profile *profile, vec_u32 *ret)
     return NULL;
 }
 
+strata_error *find_frames_in_use(const struct profile *profile, vec_bool *ret)
+{
+    TRY(vec_extend(ret, profile->frames.count, 0));
+    vec_u32 uses = {0};
+    strata_error *error = count_stacks_in_use(profile, &uses);
+    bool *is_used = ret->items;
+    for (uint32_t stack = 1; !error && stack < uses.count; stack++) {
+        struct frame_list own =
+            profile_own_frames(profile, uses.items[stack] ? stack : EMPTY_STACK);
+        for (uint32_t i = 0; i < own.count; i++)
+            is_used[own.frames[i]] = true;
+    }
+    vec_free(&uses);
+    return error;
+}
+
+strata_error *order_samples_by_thread(const struct profile *profile, vec_u32 *ret)
+{
+    TRY(vec_extend(ret, profile->samples.count, 0));
+    vec_u32 starts = {0};
+    TRY(vec_extend(&starts, profile->threads.count + 1, 0));
+    for (size_t i = 0; i < profile->samples.count; i++)
+        starts.items[profile->samples.items[i].thread + 1]++;
+    for (size_t i = 1; i < starts.count; i++)
+        starts.items[i] += starts.items[i - 1];
+    for (uint32_t i = 0; i < profile->samples.count; i++)
+        ret->items[starts.items[profile->samples.items[i].thread]++] = i;
+    vec_free(&starts);
+    return NULL;
+}
+
 /* Turns each stack's size into its entry. An entry's `end` grows as its children are placed. */
 static void place_stacks(const struct profile *profile, uint32_t *places,
                          struct forest_entry *entries)

@@ -31,5 +31,8 @@ static inline const struct cost *forest_costs(const struct stack_forest *forest,
 
 /* For each stack, how many stacks in use it and its descendants are. EMPTY_STACK is in use. */
 MUST_CHECK strata_error *count_stacks_in_use(const struct profile *profile, vec_u32 *ret);
+MUST_CHECK strata_error *find_frames_in_use(const struct profile *profile, vec_bool *ret);
+/* Sets `ret` to the samples' indexes, thread after thread, each thread's in their order. */
+MUST_CHECK strata_error *order_samples_by_thread(const struct profile *profile, vec_u32 *ret);
 
 #endif

@@ -1,31 +1,304 @@
 #include "query/stack_options.h"
 
+#include "analysis/profile_sum.h"
+#include "analysis/stack_filter.h"
+#include "analysis/stack_repair.h"
+#include "analysis/stack_roots.h"
+#include "base/text.h"
 #include "query/file_profile.h"
+#include "query/profile_cache.h"
 
 const struct option stack_options[] = {
-    {"metric", 'm', "NAME", "cpu, wall, samples, alloc and others; `strata info` lists them", 0},
+    {"metric", 'm', "NAME", "cpu, wall, samples, alloc, ...; `strata info` lists them", 0},
     {"idle", 0, NULL, "count the samples of idle processors too", 0},
+    {"no-kernel", 0, NULL, "charge kernel frames to the code that entered them", 0},
+    {"include", 0, "PATTERNS", "only stacks with a frame for each pattern", OPTION_REPEATS},
+    {"exclude", 0, "PATTERNS", "drop stacks with such a frame", OPTION_REPEATS},
+    {"fold", 0, "PATTERNS", "charge such frames to their callers", OPTION_REPEATS},
+    {"group", 0, "RULES", "PATTERN->NAME, or PATTERN=>NAME to keep entry points", OPTION_REPEATS},
+    {"preset", 0, "NAME", "just-my-code, modules, module-entries, namespaces, classes", 0},
+    {"fold-percent", 0, "PERCENT", "charge functions under this share to their callers", 0},
+    {"recursion", 0, "keep|fold", "whether a function that calls itself is one frame", 0},
+    {"hide", 0, "KINDS", "leave out the leaves of allocations, assemblies or both", OPTION_REPEATS},
+    {"repair-stacks", 0, NULL, "infer the outer frames of stacks cut at 100 frames", 0},
     {0},
 };
 
-const struct option root_options[] = {{0}};
-const struct option comparison_options[] = {{0}};
+const struct option root_options[] = {
+    {"threads", 0, NULL, "give each thread a root of its own", 0},
+    {"merge-processes", 0, NULL, "give processes no roots of their own", 0},
+    {0},
+};
+
+const struct option comparison_options[] = {
+    {"normalize", 0, NULL, "scale the old figures so that the totals are equal", 0},
+    {0},
+};
+
+struct loader {
+    struct query *query;
+    const struct profile_needs *needs;
+    struct profile_request request;
+    struct stack_filter filter;
+    struct profile_sum sum;
+    struct profile part;
+    metric_names metrics[2];
+};
+
+static void loader_free(struct loader *loader)
+{
+    stack_filter_free(&loader->filter);
+    profile_sum_free(&loader->sum);
+    profile_free(&loader->part);
+    vec_free(&loader->metrics[SIDE_NEW]);
+    vec_free(&loader->metrics[SIDE_OLD]);
+}
+
+static strata_error *read_patterns(const struct query *query, const char *option,
+                                   strata_error *(*parse)(struct pattern_list *, const char *),
+                                   struct pattern_list *list)
+{
+    const char *text;
+    for (size_t at = 0; (text = query_next(query, option, &at));)
+        TRY(error_prefix(parse(list, text), "--%s", option));
+    return NULL;
+}
+
+static strata_error *read_hidden_kinds(const struct query *query, struct stack_filter *filter)
+{
+    const char *text;
+    for (size_t at = 0; (text = query_next(query, "hide", &at));) {
+        for (struct bytes rest = bytes_of(text), kind; text_next_piece(&rest, ',', &kind);) {
+            if (bytes_are(text_trim(kind), "allocations"))
+                filter->folds_types = true;
+            else if (bytes_are(text_trim(kind), "assemblies"))
+                filter->folds_markers = true;
+            else
+                return error_usage("--hide takes allocations and assemblies, not '%.*s'",
+                                   BYTES_ARGS(kind));
+        }
+    }
+    return NULL;
+}
+
+strata_error *query_share(const struct query *query, const char *option, double *ret)
+{
+    double percent = *ret * 100;
+    TRY(query_number(query, option, &percent));
+    if (percent < 0 || percent > 100)
+        return error_usage("--%s is from 0 to 100, not %s", option, query_text(query, option));
+    *ret = percent / 100;
+    return NULL;
+}
+
+/* Before any file is read, so that a mistake costs no time. */
+static strata_error *read_options(struct loader *loader)
+{
+    static const char *const presets[] = {"just-my-code", "modules", "module-entries",
+                                          "namespaces",   "classes", NULL};
+    struct query *query = loader->query;
+    struct stack_filter *filter = &loader->filter;
+    TRY(read_patterns(query, "group", patterns_parse_groups, &filter->groups));
+    TRY(read_patterns(query, "exclude", patterns_parse, &filter->excludes));
+    TRY(read_patterns(query, "fold", patterns_parse, &filter->folds));
+    TRY(read_patterns(query, "include", patterns_parse, &filter->includes));
+    unsigned preset = PRESET_NONE;
+    TRY(query_choice(query, "preset", presets, &preset));
+    filter->preset = (enum group_preset)preset;
+    filter->hides_kernel = query_has(query, "no-kernel");
+    TRY(query_share(query, "fold-percent", &filter->fold_share));
+    TRY(read_hidden_kinds(query, filter));
+
+    loader->request = (struct profile_request){
+        .metric = loader->needs->metric ? loader->needs->metric : query_text(query, "metric"),
+        .scope = WHOLE_SCOPE,
+        .is_timed = loader->needs->is_timed,
+        .wants_lines = loader->needs->wants_lines,
+        .wants_idle = query_has(query, "idle"),
+        .work = &query->work,
+    };
+    loader->sum.request = loader->request;
+    loader->sum.forgets_addresses = true;
+    return query_symbols(query, &loader->request.symbols);
+}
+
+/* Without --metric, the first file's default serves for all. */
+static strata_error *settle_metric(struct loader *loader, struct strata_file *file)
+{
+    metric_names *metrics = &loader->metrics[SIDE_NEW];
+    if (loader->request.metric || !(loader->query->workspace->is_sealed || loader->sum.profile))
+        return NULL;
+    TRY(error_prefix(file_metrics(file, &loader->query->work, metrics), "%s", file->path));
+    if (!metrics->count)
+        return NULL;
+    loader->request.metric = arena_strdup(&loader->query->arena, metrics->items[0]);
+    return allocated(loader->request.metric);
+}
+
+static strata_error *read_file(struct loader *loader, struct strata_file *file, struct profile *ret)
+{
+    struct query *query = loader->query;
+    TRY(settle_metric(loader, file));
+    struct profile_request request = loader->request;
+    bool repairs = query_has(query, "repair-stacks");
+    request.is_timed |= repairs;
+    TRY(query_scope(query, file, &request.scope));
+    TRY(workspace_profile(query->workspace, file, &request, ret));
+    if (repairs)
+        TRY(profile_repair_stacks(ret, &query->work));
+    return notes_merge(&query->notes, &ret->notes, loader->sum.profile ? file->path : NULL);
+}
+
+static strata_error *add_file(struct loader *loader, struct strata_file *file)
+{
+    TRY(read_file(loader, file, &loader->part));
+    TRY(error_prefix(profile_sum_add(&loader->sum, &loader->part, NULL), "%s", file->path));
+    profile_free(&loader->part);
+    loader->part = (struct profile){0};
+    return notes_merge(&loader->query->notes, &loader->sum.profile->notes, NULL);
+}
+
+static strata_error *settle_recursion(struct loader *loader, const struct profile *profile)
+{
+    static const char *const choices[] = {"keep", "fold", NULL};
+    enum recursion_rule rule = loader->needs->recursion;
+    unsigned folds = rule == RECURSION_FOLDED ||
+                     (rule != RECURSION_KEPT && stack_filter_has_patterns(&loader->filter)) ||
+                     (rule == RECURSION_FOLDED_WITH_CALLS &&
+                      profile_find_counter(profile, CALLS_COUNTER) != NO_INDEX);
+    TRY(query_choice(loader->query, "recursion", choices, &folds));
+    loader->filter.folds_recursion = folds;
+    return NULL;
+}
+
+static strata_error *shape(struct loader *loader, const struct baseline *baseline,
+                           struct profile *profile)
+{
+    struct query *query = loader->query;
+    if (!profile->samples.count)
+        TRY(notes_add(&query->notes, NOTE_INFO, "There are no samples of %s in this scope.",
+                      profile->metric.name));
+    TRY(settle_recursion(loader, profile));
+    TRY(stack_filter_apply(&loader->filter, profile, baseline, &query->work, &query->notes));
+    if (!loader->needs->wants_roots)
+        return NULL;
+    struct root_request roots = {
+        .wants_processes = !query_has(query, "merge-processes") &&
+                           profile_has_several_processes(profile, baseline),
+        .wants_threads = query_has(query, "threads") ||
+                         (loader->needs->wants_threads && profile_has_several_threads(profile)),
+        .has_ids = !baseline,
+    };
+    return profile_add_roots(profile, roots);
+}
+
+static strata_error *load(struct loader *loader, const char *const *paths, size_t count,
+                          struct profile *ret)
+{
+    struct query *query = loader->query;
+    struct strata_file *file;
+    TRY(read_options(loader));
+    if (count == 1) {
+        TRY(query_file(query, paths[0], &file));
+        TRY(read_file(loader, file, ret));
+        return shape(loader, NULL, ret);
+    }
+    loader->sum.profile = ret;
+    loader->sum.shares_stacks = true;
+    loader->sum.merges_threads = !loader->needs->is_timed && !loader->needs->wants_threads &&
+                                 !query_has(query, "threads") &&
+                                 !stack_filter_tells_threads_apart(&loader->filter);
+    for (size_t i = 0; i < count; i++) {
+        TRY(query_file(query, paths[i], &file));
+        TRY(add_file(loader, file));
+        loader->metrics[SIDE_NEW].count = 0;
+        TRY(query_drop_file(query, file));
+    }
+    return shape(loader, NULL, ret);
+}
 
 strata_error *query_profile(struct query *query, const char *const *paths, size_t count,
                             const struct profile_needs *needs, struct profile *ret)
 {
-    if (count != 1)
-        return error_usage("give one file");
-    struct profile_request request = {
-        .metric = needs->metric ? needs->metric : query_text(query, "metric"),
-        .is_timed = needs->is_timed,
-        .wants_lines = needs->wants_lines,
-        .wants_idle = query_has(query, "idle"),
-        .work = &query->work,
-    };
-    struct strata_file *file;
-    TRY(query_file(query, paths[0], &file));
-    TRY(query_scope(query, file, &request.scope));
-    TRY(file_profile(file, &request, ret));
-    return notes_merge(&query->notes, &ret->notes, NULL);
+    struct loader loader = {.query = query, .needs = needs};
+    strata_error *error = load(&loader, paths, count, ret);
+    loader_free(&loader);
+    return error;
+}
+
+static strata_error *no_common_metric(struct strata_file *const *files, const metric_names *metrics)
+{
+    struct buffer text = {0};
+    for (int side = SIDE_OLD; side >= SIDE_NEW; side--) {
+        buffer_printf(&text, "%s%s has ", text.size ? "; " : "", files[side]->path);
+        buffer_text(&text, metrics[side].count ? "" : "none");
+        for (size_t i = 0; i < metrics[side].count; i++)
+            buffer_printf(&text, "%s%s", i ? ", " : "", metrics[side].items[i]);
+    }
+    strata_error *error =
+        error_no_data("the files have no metric in common: %s", buffer_string(&text));
+    buffer_free(&text);
+    return error;
+}
+
+/* The one that is nearest the top of both files' lists, whichever of them is the old one. */
+static strata_error *choose_common_metric(struct loader *loader, struct strata_file *const *files)
+{
+    metric_names *metrics = loader->metrics;
+    for (enum side side = SIDE_NEW; side <= SIDE_OLD; side++)
+        TRY(error_prefix(file_metrics(files[side], &loader->query->work, &metrics[side]), "%s",
+                         files[side]->path));
+    size_t best_rank = SIZE_MAX;
+    for (size_t i = 0; i < metrics[SIDE_NEW].count; i++) {
+        const char *name = metrics[SIDE_NEW].items[i];
+        for (size_t k = 0; k < metrics[SIDE_OLD].count && i + k <= best_rank; k++) {
+            if (strcmp(name, metrics[SIDE_OLD].items[k]) == 0 &&
+                (i + k < best_rank || strcmp(name, loader->request.metric) < 0)) {
+                loader->request.metric = name;
+                best_rank = i + k;
+            }
+        }
+    }
+    return loader->request.metric ? NULL : no_common_metric(files, metrics);
+}
+
+static strata_error *normalize(struct query *query, const struct profile *profile,
+                               struct baseline *baseline)
+{
+    struct cost_layout layout;
+    cost_layout_init(&layout, profile, baseline);
+    double factor = cost_total(&layout, SIDE_NEW) / cost_total(&layout, SIDE_OLD);
+    if (!isfinite(factor) || factor <= 0)
+        return notes_add(&query->notes, NOTE_INFO, "One total is zero, so nothing is scaled.");
+    baseline->scale *= factor;
+    return notes_add(&query->notes, NOTE_INFO,
+                     "The old figures are multiplied by %.4g to make the totals equal.", factor);
+}
+
+static strata_error *load_both(struct loader *loader, const char *old_path, const char *new_path,
+                               struct baseline *baseline, struct profile *ret)
+{
+    struct query *query = loader->query;
+    struct strata_file *files[2];
+    TRY(read_options(loader));
+    TRY(query_file(query, old_path, &files[SIDE_OLD]));
+    TRY(query_file(query, new_path, &files[SIDE_NEW]));
+    if (!loader->request.metric)
+        TRY(choose_common_metric(loader, files));
+    loader->sum.profile = ret;
+    TRY(add_file(loader, files[SIDE_OLD]));
+    *baseline = (struct baseline){(uint32_t)ret->threads.count, ret->metric.scale};
+    TRY(add_file(loader, files[SIDE_NEW]));
+    TRY(shape(loader, baseline, ret));
+    return query_has(query, "normalize") ? normalize(query, ret, baseline) : NULL;
+}
+
+strata_error *query_comparison(struct query *query, const char *old_path, const char *new_path,
+                               const struct profile_needs *needs, struct baseline *baseline,
+                               struct profile *ret)
+{
+    struct loader loader = {.query = query, .needs = needs};
+    strata_error *error = load_both(&loader, old_path, new_path, baseline, ret);
+    loader_free(&loader);
+    return error;
 }

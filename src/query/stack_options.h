@@ -5,6 +5,7 @@
 
 #include "analysis/costs.h"
 #include "query/scope_options.h"
+#include "query/symbol_options.h"
 
 /* --metric, the patterns and the rest of what shapes stacks. */
 extern const struct option stack_options[];
@@ -14,7 +15,7 @@ extern const struct option root_options[];
 extern const struct option comparison_options[];
 
 /* The groups that a command lists in order to call the functions below. */
-#define PROFILE_OPTIONS stack_options, scope_options
+#define PROFILE_OPTIONS stack_options, scope_options, symbol_options
 
 enum recursion_rule {
     RECURSION_AS_RECORDED,       /* unless patterns are given, which fold it as PerfView's do */
@@ -28,7 +29,7 @@ struct profile_needs {
     const char *metric; /* in place of --metric; may be NULL */
     bool is_timed;
     bool wants_lines;
-    bool wants_threads; /* kept apart even when several files are added up */
+    bool wants_threads; /* kept apart even when several files are added up, and under roots */
     /* Stacks start with a FRAME_PSEUDO for their process where several have samples, and with one
      * for their thread after --threads. */
     bool wants_roots;
@@ -45,5 +46,8 @@ MUST_CHECK strata_error *query_profile(struct query *query, const char *const *p
 MUST_CHECK strata_error *query_comparison(struct query *query, const char *old_path,
                                           const char *new_path, const struct profile_needs *needs,
                                           struct baseline *baseline, struct profile *ret);
+
+/* An option that is a percentage, as a share from 0 to 1. `*ret` stays as it is without it. */
+MUST_CHECK strata_error *query_share(const struct query *query, const char *option, double *ret);
 
 #endif
