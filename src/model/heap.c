@@ -18,6 +18,7 @@ void heap_free(struct heap *heap)
     vec_free(&heap->first_references);
     vec_free(&heap->previews);
     vec_free(&heap->allocation_stacks);
+    vec_free(&heap->allocation_times);
     vec_free(&heap->references);
     vec_free(&heap->labels);
     vec_free(&heap->types);
@@ -27,6 +28,7 @@ void heap_free(struct heap *heap)
     vec_free(&heap->pins);
     vec_free(&heap->generations);
     vec_free(&heap->snapshots);
+    processes_free(&heap->processes);
     notes_free(&heap->notes);
     vec_free(&heap->huge_sizes);
     idmap_free(&heap->type_ids);

@@ -21,6 +21,8 @@
 #define WEAK_REFERENCE 0x80000000u
 /* In a label: the rest is a position in an array and not an id in `strings`. */
 #define INDEX_LABEL 0x80000000u
+/* Of the reference from a weak table's key to its value. */
+#define WEAK_TABLE_LABEL "(weak table value)"
 
 enum heap_type_kind { HEAP_OBJECT, HEAP_ROOT };
 
@@ -60,8 +62,10 @@ struct heap_request {
     uint32_t snapshot;  /* counts from 1; 0 for the first one in the scope */
     struct scope scope; /* its process and times choose among snapshots */
     bool wants_list;    /* only `snapshots` is needed */
-    bool wants_labels;  /* otherwise `labels` and `previews` may be left empty */
-    const char *path;   /* for pins: a dump to use in place of the trace's own, or NULL */
+    bool wants_labels;  /* otherwise `labels` may be left empty */
+    bool wants_previews;
+    bool skips_addresses; /* `addresses` may be left empty */
+    const char *path;     /* for pins: a dump to use in place of the trace's own, or NULL */
     const struct work *work;
 };
 
@@ -72,8 +76,9 @@ struct heap {
     vec_u64 addresses;        /* for V8, object ids; 0 for roots */
     vec_u32 first_references; /* and one more, so that each object's end is the next one's start */
     /* These are empty where the file does not tell. */
-    vec_u32 previews;          /* in `strings`: the start of a string's text, for example */
-    vec_u32 allocation_stacks; /* in `stacks`; EMPTY_STACK where unknown */
+    vec_u32 previews;             /* in `strings`: the start of a string's text, for example */
+    vec_u32 allocation_stacks;    /* in `stacks`; EMPTY_STACK where unknown */
+    VEC(double) allocation_times; /* in ms; NAN where unknown */
 
     /* One item for each reference. */
     vec_u32 references;
@@ -90,6 +95,7 @@ struct heap {
 
     VEC(struct heap_snapshot) snapshots; /* all of the file's, in time order; may be left empty */
     uint32_t snapshot;                   /* the index of this one among them */
+    struct processes processes;          /* those that the snapshots are of, where named */
     struct notes notes;
 
     uint64_t total_size; /* unscaled */
@@ -157,6 +163,12 @@ static inline uint64_t heap_size(const struct heap *heap, uint32_t object)
 {
     uint32_t size = heap->sizes.items[object];
     return size & HUGE_SIZE ? heap->huge_sizes.items[size & ~HUGE_SIZE] : size;
+}
+
+/* The size of all the objects that it stands for. */
+static inline double heap_bytes(const struct heap *heap, uint32_t object)
+{
+    return (double)(int64_t)heap_size(heap, object) * heap_type_of(heap, object)->scale;
 }
 
 /* Where an object's references are in `references` and `labels`. */

@@ -1,7 +1,5 @@
 #include "model/heap_builder.h"
 
-#define DEPENDENT_LABEL "(weak table value)"
-
 enum { STEP = 1 << 16, PREFETCH_DISTANCE = 16 };
 
 struct dependent_value {
@@ -159,7 +157,7 @@ static strata_error *resolve_references(struct finisher *finisher, vec_u32 *labe
 
     size_t most = builder->targets.count + builder->dependents.count;
     uint32_t dependent_label;
-    TRY(strset_intern(&heap->strings, bytes_of(DEPENDENT_LABEL), &dependent_label));
+    TRY(strset_intern(&heap->strings, bytes_of(WEAK_TABLE_LABEL), &dependent_label));
     TRY(vec_reserve(&heap->references, most));
     if (heap->labels.count || builder->dependents.count)
         TRY(vec_reserve(labels, most));
@@ -342,6 +340,8 @@ static strata_error *finish(struct finisher *finisher)
     heap_sort_generations(heap);
     TRY(pad(&heap->labels, heap->references.count));
     TRY(pad(&heap->previews, heap_object_count(heap)));
+    if (heap->allocation_times.count) /* All bits set is a NAN. */
+        TRY(vec_extend(&heap->allocation_times, heap_object_count(heap), 0xFF));
     return pad(&heap->allocation_stacks, heap_object_count(heap));
 }
 

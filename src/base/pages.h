@@ -1,0 +1,11 @@
+/* Large arrays that are read in no order. */
+#ifndef STRATA_BASE_PAGES_H
+#define STRATA_BASE_PAGES_H
+
+#include <stddef.h>
+
+/* Like malloc(), and freed with free(), but in huge pages where the system has them: that spares
+ * most page faults and address translations. What is never written takes no memory. */
+void *pages_alloc(size_t count, size_t size);
+
+#endif

@@ -1,0 +1,298 @@
+#include "formats/v8heap/outline.h"
+
+#include <jansson.h>
+
+#include "base/cursor.h"
+#include "base/text.h"
+
+enum { STRIDE = 4 << 20, MAX_HEADER_SIZE = 1 << 20 };
+
+struct scanner {
+    struct v8_outline *outline;
+    const struct work *work;
+    struct cursor cursor;
+    const uint8_t *released; /* up to here */
+};
+
+static strata_error *note_progress(struct scanner *scanner)
+{
+    size_t size = (size_t)(scanner->cursor.at - scanner->released);
+    if (size < STRIDE)
+        return NULL;
+    blob_release(scanner->outline->blob, bytes_at(scanner->released, size));
+    scanner->released = scanner->cursor.at;
+    return work_step(scanner->work, "scanning", cursor_offset(&scanner->cursor),
+                     scanner->outline->file.size);
+}
+
+/* The next character that is not white space, without taking it; 0 at the end. */
+static uint8_t peek(struct cursor *cursor)
+{
+    while (cursor->at < cursor->end && *cursor->at <= ' ' && *cursor->at)
+        cursor->at++;
+    return cursor->at < cursor->end ? *cursor->at : 0;
+}
+
+static bool take(struct cursor *cursor, uint8_t wanted)
+{
+    return peek(cursor) == wanted && cursor_skip(cursor, 1);
+}
+
+/* From after the opening quote to after the closing one. */
+static struct bytes finish_string(struct cursor *cursor)
+{
+    for (const uint8_t *from = cursor->at, *quote;
+         (quote = memchr(from, '"', (size_t)(cursor->end - from))); from = quote + 1) {
+        const uint8_t *slashes = quote;
+        while (slashes > from && slashes[-1] == '\\')
+            slashes--;
+        if ((quote - slashes) % 2 == 0) {
+            struct bytes text = cursor_bytes(cursor, (size_t)(quote - cursor->at));
+            cursor_skip(cursor, 1);
+            return text;
+        }
+    }
+    cursor_fail(cursor);
+    return bytes_of("");
+}
+
+static strata_error *skip_value(struct scanner *scanner)
+{
+    struct cursor *cursor = &scanner->cursor;
+    for (size_t depth = 0; cursor_left(cursor);) {
+        uint8_t letter = *cursor->at;
+        if (!depth && (letter == ',' || letter == '}' || letter == ']'))
+            return NULL;
+        cursor->at++;
+        if (letter == '"')
+            finish_string(cursor);
+        depth += letter == '[' || letter == '{';
+        depth -= letter == ']' || letter == '}';
+        if (letter == '\n')
+            TRY(note_progress(scanner));
+    }
+    return NULL;
+}
+
+static strata_error *find_numbers(struct scanner *scanner, struct bytes *ret)
+{
+    struct cursor *cursor = &scanner->cursor;
+    if (!take(cursor, '['))
+        cursor_fail(cursor);
+    const uint8_t *start = cursor->at, *end = NULL;
+    while (!end && cursor_left(cursor)) {
+        size_t size = MIN(cursor_left(cursor), STRIDE);
+        end = memchr(cursor->at, ']', size);
+        cursor_skip(cursor, end ? (size_t)(end - cursor->at) : size);
+        TRY(note_progress(scanner));
+    }
+    *ret = bytes_at(start, (size_t)(cursor->at - start));
+    /* The last number of a cut array may lack digits. */
+    while (!end && ret->size && ret->data[--ret->size] != ',')
+        continue;
+    cursor_skip(cursor, 1);
+    return NULL;
+}
+
+/* V8 calls both references to a WeakMap's value, the key's and the table's,
+ * "3 / part of key (K @1) -> value (V @3) pair in WeakMap (table @5)". */
+static enum v8_string_kind kind_of(struct bytes text)
+{
+    size_t digits = 0;
+    while (digits < text.size && text.data[digits] >= '0' && text.data[digits] <= '9')
+        digits++;
+    if (digits == text.size)
+        return digits && digits < 10 ? STRING_NUMBER : STRING_PLAIN;
+    struct bytes rest = bytes_at(text.data + digits, text.size - digits);
+    bool is_pair = bytes_start_with(rest, digits ? " / part of key (" : "part of key (") &&
+                   rest.data[rest.size - 1] == ')';
+    return is_pair ? STRING_WEAK_MAP_PAIR : STRING_PLAIN;
+}
+
+static strata_error *index_strings(struct scanner *scanner)
+{
+    struct v8_outline *outline = scanner->outline;
+    struct cursor *cursor = &scanner->cursor;
+    if (!take(cursor, '['))
+        cursor_fail(cursor);
+    for (bool has_more = true; has_more && take(cursor, '"'); has_more = take(cursor, ',')) {
+        uint64_t offset = cursor_offset(cursor);
+        struct bytes text = finish_string(cursor);
+        if (cursor->failed)
+            break;
+        TRY(vec_push(&outline->string_offsets, offset));
+        TRY(vec_push(&outline->string_kinds, (uint8_t)kind_of(text)));
+        TRY(note_progress(scanner));
+    }
+    if (!take(cursor, ']'))
+        cursor_fail(cursor);
+    return NULL;
+}
+
+static strata_error *find_field(const json_t *meta, const char *list, const char *name,
+                                uint32_t *ret)
+{
+    const json_t *fields = json_object_get(meta, list);
+    for (*ret = 0; *ret < json_array_size(fields); ++*ret) {
+        const char *text = json_string_value(json_array_get(fields, *ret));
+        if (text && strcmp(text, name) == 0)
+            return NULL;
+    }
+    return error_unsupported("the snapshot's header has no '%s' in meta.%s", name, list);
+}
+
+static strata_error *read_kinds(struct v8_outline *outline, const json_t *fields,
+                                const json_t *names, struct v8_records *records)
+{
+    if (json_array_size(fields) > MAX_RECORD_FIELDS)
+        return error_limit("the snapshot's records have more than %d fields", MAX_RECORD_FIELDS);
+    if (!json_array_size(names))
+        return error_unsupported("the snapshot's header does not name its node and edge types");
+    records->width = (uint32_t)json_array_size(fields);
+    for (size_t i = 0; i < json_array_size(names); i++) {
+        const char *name = json_string_value(json_array_get(names, i));
+        uint32_t word;
+        TRY(strset_intern(&outline->words, bytes_of(name ? name : "unknown"), &word));
+        TRY(vec_push(&records->kinds, word));
+    }
+    return NULL;
+}
+
+static uint64_t count_in(const json_t *header, const char *key)
+{
+    return (uint64_t)MAX(json_integer_value(json_object_get(header, key)), 0);
+}
+
+static strata_error *read_layout(struct v8_outline *outline, const json_t *header)
+{
+    const json_t *meta = json_object_get(header, "meta");
+    TRY(find_field(meta, "node_fields", "type", &outline->node.type));
+    TRY(find_field(meta, "node_fields", "name", &outline->node.name));
+    TRY(find_field(meta, "node_fields", "id", &outline->node.id));
+    TRY(find_field(meta, "node_fields", "self_size", &outline->node.size));
+    TRY(find_field(meta, "node_fields", "edge_count", &outline->node.edge_count));
+    TRY(find_field(meta, "edge_fields", "type", &outline->edge.type));
+    TRY(find_field(meta, "edge_fields", "name_or_index", &outline->edge.name));
+    TRY(find_field(meta, "edge_fields", "to_node", &outline->edge.target));
+    outline->nodes.claimed_count = count_in(header, "node_count");
+    outline->edges.claimed_count = count_in(header, "edge_count");
+    outline->root_offset = count_in(header, "root_index");
+    TRY(read_kinds(outline, json_object_get(meta, "node_fields"),
+                   json_array_get(json_object_get(meta, "node_types"), outline->node.type),
+                   &outline->nodes));
+    return read_kinds(outline, json_object_get(meta, "edge_fields"),
+                      json_array_get(json_object_get(meta, "edge_types"), outline->edge.type),
+                      &outline->edges);
+}
+
+static strata_error *read_header(struct scanner *scanner)
+{
+    struct cursor *cursor = &scanner->cursor;
+    json_error_t fault;
+    json_t *header = json_loadb((const char *)cursor->at, MIN(cursor_left(cursor), MAX_HEADER_SIZE),
+                                JSON_DISABLE_EOF_CHECK, &fault);
+    if (!header)
+        return error_bad_input("the snapshot's header is cut or damaged at byte %zu: %s",
+                               cursor_offset(cursor) + (size_t)fault.position, fault.text);
+    cursor_skip(cursor, (size_t)fault.position);
+    strata_error *error = read_layout(scanner->outline, header);
+    json_decref(header);
+    return error;
+}
+
+static strata_error *read_members(struct scanner *scanner, bool stops_at_header)
+{
+    struct v8_outline *outline = scanner->outline;
+    struct cursor *cursor = &scanner->cursor;
+    for (bool has_more = take(cursor, '{'); has_more && take(cursor, '"');
+         has_more = take(cursor, ',')) {
+        struct bytes key = finish_string(cursor);
+        if (!take(cursor, ':'))
+            cursor_fail(cursor);
+        else if (bytes_are(key, "snapshot") && !outline->nodes.width)
+            TRY(read_header(scanner));
+        else if (bytes_are(key, "nodes"))
+            TRY(find_numbers(scanner, &outline->nodes.text));
+        else if (bytes_are(key, "edges"))
+            TRY(find_numbers(scanner, &outline->edges.text));
+        else if (bytes_are(key, "strings") && !outline->string_offsets.count)
+            TRY(index_strings(scanner));
+        else
+            TRY(skip_value(scanner));
+        if (stops_at_header && outline->nodes.width)
+            return NULL;
+    }
+    if (!outline->nodes.width)
+        return error_bad_input("the snapshot has no header before byte %zu", cursor_offset(cursor));
+    if (!take(cursor, '}'))
+        outline->damage_offset = cursor_offset(cursor);
+    blob_release(outline->blob, outline->file);
+    return NULL;
+}
+
+strata_error *v8_outline_read_header(struct v8_outline *outline)
+{
+    struct scanner scanner = {outline, NULL, cursor_over(outline->file), outline->file.data};
+    return read_members(&scanner, true);
+}
+
+strata_error *v8_outline_read(struct v8_outline *outline, const struct work *work)
+{
+    struct scanner scanner = {outline, work, cursor_over(outline->file), outline->file.data};
+    return read_members(&scanner, false);
+}
+
+void v8_outline_free(struct v8_outline *outline)
+{
+    vec_free(&outline->nodes.kinds);
+    vec_free(&outline->edges.kinds);
+    strset_free(&outline->words);
+    vec_free(&outline->string_offsets);
+    vec_free(&outline->string_kinds);
+}
+
+struct bytes v8_raw_string(const struct v8_outline *outline, size_t index)
+{
+    struct cursor cursor = cursor_over(outline->file);
+    cursor_seek(&cursor, outline->string_offsets.items[index]);
+    return finish_string(&cursor);
+}
+
+/* The code of "\uXXXX" at the cursor, or -1. */
+static int32_t peek_unit(const struct cursor *cursor)
+{
+    if (cursor_left(cursor) < 6 || cursor->at[0] != '\\' || cursor->at[1] != 'u')
+        return -1;
+    int32_t unit = 0;
+    for (int i = 2; i < 6 && unit >= 0; i++)
+        unit = hex_digit_value(cursor->at[i]) < 0 ? -1 : unit * 16 + hex_digit_value(cursor->at[i]);
+    return unit;
+}
+
+void v8_decode_string(struct buffer *out, struct bytes raw, size_t most)
+{
+    static const char escapes[] = "bfnrt", meanings[] = "\b\f\n\r\t";
+    struct cursor cursor = cursor_over(raw);
+    size_t start = out->size;
+    /* It goes on past the limit to the end of a character. */
+    while (cursor_left(&cursor) && (out->size - start < most || *cursor.at >> 6 == 2)) {
+        int32_t unit = peek_unit(&cursor);
+        if (unit >= 0) {
+            cursor_skip(&cursor, 6);
+            /* Names are C strings, so a NUL becomes the replacement character. */
+            uint16_t units[2] = {unit ? (uint16_t)unit : 0xFFFD, (uint16_t)peek_unit(&cursor)};
+            bool is_pair = units[0] >> 10 == 0x36 && units[1] >> 10 == 0x37;
+            cursor_skip(&cursor, is_pair ? 6 : 0);
+            buffer_utf16(out, bytes_at(units, is_pair ? 4 : 2));
+            continue;
+        }
+        char letter = (char)cursor_u8(&cursor);
+        if (letter == '\\') {
+            letter = (char)cursor_u8(&cursor);
+            const char *escape = strchr(escapes, letter);
+            letter = escape ? meanings[escape - escapes] : letter;
+        }
+        buffer_char(out, letter);
+    }
+    buffer_text(out, cursor_left(&cursor) ? "\xE2\x80\xA6" : "");
+}

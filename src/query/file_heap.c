@@ -1,0 +1,153 @@
+#include "query/file_heap.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+static strata_error *read_heap(struct strata_file *file, const struct heap_request *request,
+                               struct heap *ret)
+{
+    TRY(heap_init(ret));
+    return file->format->heap ? file->format->heap(file, request, ret) : NULL;
+}
+
+static void destroy_list(void *list)
+{
+    heap_free(list);
+    free(list);
+}
+
+strata_error *file_snapshots(struct strata_file *file, const struct work *work,
+                             const struct heap **ret)
+{
+    const char *key = "heap snapshots";
+    if ((*ret = file_recall(file, key)))
+        return NULL;
+    struct heap *list = calloc(1, sizeof *list);
+    TRY(allocated(list));
+    struct heap_request request = {.scope = WHOLE_SCOPE, .wants_list = true, .work = work};
+    strata_error *error = read_heap(file, &request, list);
+    if (error) {
+        destroy_list(list);
+        return error;
+    }
+    *ret = list;
+    return file_remember(file, (struct file_memo){key, list, destroy_list});
+}
+
+static strata_error *describe(const struct heap *list, struct table *facts, struct buffer *text)
+{
+    table_text(facts, "heap_snapshots");
+    table_uint(facts, list->snapshots.count);
+    for (size_t i = 0; i < list->snapshots.count; i++) {
+        const struct heap_snapshot *snapshot = &list->snapshots.items[i];
+        buffer_clear(text);
+        buffer_printf(text, "%s heap of %" PRIu64 " objects", snapshot->runtime,
+                      snapshot->object_count);
+        if (snapshot->pid != UNKNOWN_ID)
+            buffer_printf(text, ", process %" PRIu32, snapshot->pid);
+        if (!isnan(snapshot->time_ms)) {
+            buffer_text(text, ", at ");
+            buffer_decimal(text, snapshot->time_ms, 3);
+            buffer_text(text, " ms");
+        }
+        table_printf(facts, "snapshot_%zu", i + 1);
+        table_bytes(facts, buffer_contents(text));
+    }
+    return buffer_status(text);
+}
+
+strata_error *file_describe_snapshots(struct strata_file *file, const struct work *work,
+                                      struct table *facts)
+{
+    const struct heap *list;
+    TRY(file_snapshots(file, work, &list));
+    struct buffer text = {0};
+    strata_error *error = list->snapshots.count ? describe(list, facts, &text) : NULL;
+    buffer_free(&text);
+    return error;
+}
+
+strata_error *file_pick_snapshot(struct strata_file *file, const struct heap_request *request,
+                                 struct notes *notes, uint32_t *ret)
+{
+    const struct heap *list;
+    TRY(file_snapshots(file, request->work, &list));
+    uint32_t process = NO_INDEX;
+    if (list->processes.list.count)
+        TRY(scope_pick_process(&request->scope, &list->processes, notes, &process));
+    struct heap choice = {.snapshots = list->snapshots};
+    strata_error *error = heap_pick_snapshot(
+        &choice, request,
+        process == NO_INDEX ? UNKNOWN_ID : list->processes.list.items[process].pid);
+    if (!error)
+        error = notes_merge(notes, &choice.notes, NULL);
+    notes_free(&choice.notes);
+    *ret = choice.snapshot + 1;
+    return error;
+}
+
+strata_error *file_heap(struct strata_file *file, const struct heap_request *request,
+                        struct heap *ret)
+{
+    struct heap_request exact = *request;
+    struct notes notes = {0};
+    strata_error *error = file_pick_snapshot(file, request, &notes, &exact.snapshot);
+    if (!error)
+        error = read_heap(file, &exact, ret);
+    if (!error)
+        error = notes_merge(&ret->notes, &notes, NULL);
+    notes_free(&notes);
+    return error;
+}
+
+static void destroy_analysed(void *value)
+{
+    struct analysed_heap *analysed = value;
+    dominator_groups_free(&analysed->groups);
+    dominators_free(&analysed->tree);
+    heap_free(&analysed->heap);
+    free(analysed);
+}
+
+static strata_error *analyse(struct strata_file *file, struct heap_request request,
+                             enum heap_detail detail, struct analysed_heap *analysed)
+{
+    request.skips_addresses = detail == HEAP_GRAPH;
+    request.wants_labels = detail >= HEAP_LABELS;
+    request.wants_previews = detail >= HEAP_PREVIEWS;
+    TRY(read_heap(file, &request, &analysed->heap));
+    if (detail == HEAP_GRAPH)
+        vec_free(&analysed->heap.addresses);
+    return dominators_find(&analysed->heap, request.work, &analysed->tree);
+}
+
+strata_error *file_analysed_heap(struct strata_file *file, const struct heap_request *request,
+                                 enum heap_detail detail, struct notes *notes,
+                                 struct analysed_heap **ret)
+{
+    struct heap_request exact = *request;
+    TRY(file_pick_snapshot(file, request, notes, &exact.snapshot));
+    char key[48];
+    *ret = NULL;
+    for (int level = HEAP_PREVIEWS; level >= (int)detail && !*ret; level--) {
+        snprintf(key, sizeof key, "heap %" PRIu32 " in detail %d", exact.snapshot, level);
+        *ret = file_recall(file, key);
+    }
+    if (!*ret) {
+        TRY(allocated(*ret = calloc(1, sizeof **ret)));
+        strata_error *error = analyse(file, exact, detail, *ret);
+        if (error) {
+            destroy_analysed(*ret);
+            return error;
+        }
+        TRY(file_remember(file, (struct file_memo){key, *ret, destroy_analysed}));
+    }
+    return notes_merge(notes, &(*ret)->heap.notes, NULL);
+}
+
+strata_error *analysed_heap_group(struct analysed_heap *analysed, const struct work *work)
+{
+    if (analysed->groups.list.count)
+        return NULL;
+    return dominator_groups_build(&analysed->heap, &analysed->tree, work, &analysed->groups);
+}

@@ -1,0 +1,106 @@
+#include "query/heap_options.h"
+
+#include <stdio.h>
+
+#include "base/text.h"
+
+const struct option heap_options[] = {
+    {"snapshot", 0, "N", "which heap snapshot, where `strata info` lists several", 0},
+    {"heap", 0, "FILE", "the heap dump that goes with the trace", OPTION_LOCAL | OPTION_READS},
+    {0},
+};
+
+const struct option selection_options[] = {
+    {"type", 't', "NAME", "only this type; a short name or a part of one will do", OPTION_REPEATS},
+    {"new", 0, NULL, "only objects allocated since the file's previous snapshot", 0},
+    {"allocated-after", 0, "MS", "only objects allocated from this time on", 0},
+    {"allocated-until", 0, "MS", "only objects allocated up to this time", 0},
+    {0},
+};
+
+strata_error *query_snapshot_number(const struct query *query, const char *option, uint32_t *ret)
+{
+    uint64_t number = *ret;
+    TRY(query_count(query, option, &number));
+    if (query_has(query, option) && !number)
+        return error_usage("--%s counts from 1", option);
+    *ret = (uint32_t)MIN(number, UINT32_MAX);
+    return NULL;
+}
+
+strata_error *query_heap_request(struct query *query, struct heap_request *ret)
+{
+    *ret = (struct heap_request){
+        .scope = WHOLE_SCOPE, .path = query_text(query, "heap"), .work = &query->work};
+    return query_snapshot_number(query, "snapshot", &ret->snapshot);
+}
+
+strata_error *query_heap(struct query *query, const char *path, uint32_t snapshot,
+                         enum heap_detail detail, struct analysed_heap **ret)
+{
+    struct heap_request request;
+    struct strata_file *file;
+    TRY(query_heap_request(query, &request));
+    TRY(query_file(query, request.path ? request.path : path, &file));
+    TRY(query_scope(query, file, &request.scope));
+    request.snapshot = snapshot ? snapshot : request.snapshot;
+    /* More questions will follow, and one full copy is smaller than several partial ones. */
+    if (query->workspace->is_sealed)
+        detail = HEAP_PREVIEWS;
+    struct notes notes = {0};
+    strata_error *error =
+        error_prefix(file_analysed_heap(file, &request, detail, &notes, ret), "%s", file->path);
+    bool is_one_of_two = command_option(query->command, "old-snapshot");
+    if (!error)
+        error = notes_merge(&query->notes, &notes, is_one_of_two ? file->path : NULL);
+    const struct note *damage = notes_find(&notes, NOTE_TRUNCATED);
+    if (!error && damage && query_has(query, "strict"))
+        error = error_bad_input("%s: %s", file->path, damage->text);
+    notes_free(&notes);
+    return error;
+}
+
+static strata_error *select_times(struct query *query, const struct heap *heap,
+                                  struct heap_selection *selection)
+{
+    TRY(query_number(query, "allocated-after", &selection->start_ms));
+    TRY(query_number(query, "allocated-until", &selection->end_ms));
+    bool wants_new = query_has(query, "new");
+    if (!wants_new && isinf(selection->start_ms) && isinf(selection->end_ms))
+        return NULL;
+    if (!heap->allocation_times.count)
+        return error_no_data("this heap does not say when its objects were allocated; "
+                             "`strata heap diff` compares two snapshots");
+    if (wants_new && !heap->snapshot)
+        return error_no_data("--new needs an earlier snapshot; choose a later one with --snapshot");
+    if (wants_new)
+        selection->start_ms =
+            MAX(selection->start_ms,
+                nextafter(heap->snapshots.items[heap->snapshot - 1].time_ms, INFINITY));
+    return NULL;
+}
+
+strata_error *query_selection(struct query *query, const struct heap *heap,
+                              struct heap_selection *selection)
+{
+    const char *name;
+    for (size_t at = 0; (name = query_next(query, "type", &at));)
+        TRY(selection_add_types(selection, heap, name));
+    return select_times(query, heap, selection);
+}
+
+strata_error *find_object(const struct heap *heap, const char *address, uint32_t *ret)
+{
+    const char *digits = address + (*address == '@');
+    bool is_bare_hex = !heap->has_object_ids && strncasecmp(digits, "0x", 2) != 0;
+    char text[32];
+    uint64_t number;
+    if (snprintf(text, sizeof text, "%s%s", is_bare_hex ? "0x" : "", digits) >= (int)sizeof text ||
+        !text_to_u64(bytes_of(text), &number))
+        return error_usage("'%s' is not an object's address; write it like %s", address,
+                           heap->has_object_ids ? "@1234" : "0x7f3a20001c58");
+    *ret = heap_find_object(heap, number);
+    if (*ret == NO_INDEX)
+        return error_no_data("no object is at %s; `strata heap objects` lists addresses", address);
+    return NULL;
+}
