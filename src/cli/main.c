@@ -6,6 +6,7 @@
 #include "base/folder.h"
 #include "base/outfile.h"
 #include "cli/help.h"
+#include "cli/record_first.h"
 #include "cli/terminal.h"
 #include "query/query.h"
 
@@ -74,7 +75,7 @@ static strata_error *invoke(struct invocation *invocation, size_t count, const c
     TRY(query_parse(&invocation->query, count, words));
     TRY(open_output(invocation));
     progress_bar_attach(&invocation->bar, &invocation->query.work);
-    TRY(query_run(&invocation->query));
+    TRY(record_first_and_run(&invocation->query));
     return outfile_commit(&invocation->output);
 }
 
@@ -89,12 +90,15 @@ static int run(const struct command *command, size_t count, const char *const *w
         /* Damage in a file is often why the question could not be answered. */
         if (!query_has(query, "strict"))
             strata_error_free(query_gather_notes(query));
-        print_notes(&query->notes);
+        if (!query->has_written_notes)
+            print_notes(&query->notes);
         print_error(error);
     } else if (!query->has_written_notes) {
         print_notes(&query->notes);
     }
-    int status = error ? exit_status_of(error) : query->exit_status;
+    /* A launched program's own failure says more than strata's failure to record it. */
+    bool has_own_status = !error || (query->program && query->exit_status);
+    int status = has_own_status ? query->exit_status : exit_status_of(error);
     strata_error_free(error);
     outfile_close(&invocation.output);
     query_free(query);
@@ -153,8 +157,10 @@ int main(int argc, char **argv)
         command = command_find(terminal_commands, count, words, &used);
     if (!command)
         return explain_commands(words[0], wants_help);
+    struct terminal_command offered;
+    offer_recording(command, &offered);
     if (!wants_help)
-        return run(command, count - used, words + used);
-    print_command_help(stdout, command);
+        return run(&offered.command, count - used, words + used);
+    print_command_help(stdout, &offered.command);
     return EXIT_DONE;
 }

@@ -1,0 +1,98 @@
+#include "cli/record_first.h"
+
+#include <strings.h>
+
+#include "cli/recording.h"
+
+static const struct option keep_options[] = {
+    {"keep", 0, "FILE", "save the recording of COMMAND", 0},
+    {0},
+};
+
+static bool reads_a_recording(const struct command *command)
+{
+    return command->takes_program && command->topic != TOPIC_RECORDING;
+}
+
+void offer_recording(const struct command *command, struct terminal_command *ret)
+{
+    static const struct option *const added[] = {tracing_options, keep_options, session_options};
+    *ret = (struct terminal_command){*command};
+    if (!reads_a_recording(command))
+        return;
+    size_t count = 0;
+    for (; command->options[count] && count + COUNT_OF(added) + 1 < COUNT_OF(ret->groups); count++)
+        ret->groups[count] = command->options[count];
+    memcpy(&ret->groups[count], added, sizeof added);
+    ret->command.options = ret->groups;
+}
+
+static strata_error *refuse_recording_options(const struct query *query)
+{
+    const struct option *const groups[] = {tracing_options, keep_options};
+    for (size_t i = 0; i < COUNT_OF(groups); i++) {
+        for (const struct option *option = groups[i]; option->name; option++) {
+            if (query_has(query, option->name))
+                return error_usage("--%s is for recording, so it needs -- COMMAND", option->name);
+        }
+    }
+    return NULL;
+}
+
+static strata_error *plan_for(struct query *query, struct recording_plan *plan)
+{
+    const unsigned usual =
+        RECORD_CPU | RECORD_ALLOC | RECORD_GC | RECORD_EXCEPTIONS | RECORD_CONTENTION;
+    if (query->operands.count)
+        return error_usage("%s takes a file or -- COMMAND, not both", query->command->name);
+    /* Providers add to what rules are likely to need, where in `record` they would replace it. */
+    if (!query_has(query, "profile"))
+        plan->request.profiles = usual;
+    TRY(plan_tracing(plan, query, usual));
+    const char *const scope[] = {query_text(query, "after"), query_text(query, "until")};
+    for (size_t i = 0; i < COUNT_OF(scope); i++) {
+        if (scope[i])
+            TRY(providers_add_for_events(&plan->providers, scope[i]));
+    }
+    const char *format = query_text(query, "format");
+    plan->request.program = query->program;
+    plan->request.process = query_text(query, "process");
+    plan->request.diverts_output =
+        format && strcasecmp(format, "text") != 0 && !query_has(query, "output");
+    plan->request.path = query_text(query, "keep");
+    return NULL;
+}
+
+static strata_error *record_and_run(struct query *query, struct recording_plan *plan)
+{
+    TRY(plan_record(plan, query));
+    query->program = NULL;
+    int status = plan->recording.exit_status;
+    if (status)
+        TRY(notes_add(&query->notes, NOTE_INFO,
+                      "The program failed with exit status %d, so this run proves nothing.",
+                      status));
+    TRY(query_add_operand(query, plan->request.path));
+    TRY(query_run(query));
+    if (status && query->exit_status == EXIT_DONE)
+        query->exit_status = EXIT_CANNOT_JUDGE;
+    return NULL;
+}
+
+strata_error *record_first_and_run(struct query *query)
+{
+    if (!reads_a_recording(query->command))
+        return query_run(query);
+    if (!query->program) {
+        TRY(refuse_recording_options(query));
+        return query_run(query);
+    }
+    struct recording_plan plan = {0};
+    strata_error *error = plan_for(query, &plan);
+    if (!error && !plan.request.path)
+        error = plan_scratch_file(&plan, query);
+    if (!error)
+        error = record_and_run(query, &plan);
+    plan_free(&plan);
+    return error;
+}

@@ -1,0 +1,49 @@
+/* Copying a session's trace from its connection to a file, on a thread of its own. The runtime
+ * answers some commands only after it has written a lot, so the trace must always be drained.
+ *
+ * The file is written in place and kept when partial: whatever has arrived can be read. */
+#ifndef STRATA_RECORD_CAPTURE_H
+#define STRATA_RECORD_CAPTURE_H
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "formats/nettrace/nettrace.h"
+
+/* Bits, in the order in which they explain a stop. */
+enum capture_news {
+    CAPTURE_CANNOT_WRITE = 1, /* the rest is being thrown away */
+    CAPTURE_DISK_LOW = 2,     /* there is just room for the rundown */
+    CAPTURE_SAW_EVENT = 4,
+    CAPTURE_REACHED_SIZE = 8,
+    CAPTURE_ENDED = 16,
+};
+
+/* Must not move once it has been opened. */
+struct capture {
+    uint64_t most_bytes; /* 0 for no limit */
+    const char *until;   /* a pattern of events, or NULL */
+
+    _Atomic uint64_t size;
+    _Atomic unsigned news;
+    int bell; /* readable after `news` has changed */
+
+    const char *path; /* NULL until it is opened; "-" for standard output */
+    int file, connection;
+    bool is_new, is_regular, is_running;
+    uint64_t reserve, next_disk_check;
+    struct nettrace_stream *decoder;
+    strata_error *error;
+    pthread_t thread;
+};
+
+void capture_init(struct capture *capture);
+/* Checks that the file can be written. One that exists is kept until a trace arrives. */
+MUST_CHECK strata_error *capture_open(struct capture *capture, const char *path);
+/* Takes over the connection. With no file open, the trace is thrown away. */
+MUST_CHECK strata_error *capture_start(struct capture *capture, int connection);
+void capture_silence_bell(struct capture *capture);
+/* Stops reading if the trace has not ended, and closes the file. Gives any error of writing. */
+MUST_CHECK strata_error *capture_finish(struct capture *capture);
+
+#endif

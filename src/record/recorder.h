@@ -1,0 +1,69 @@
+/* One recording, from finding or launching the target to the end of its rundown.
+ *
+ * While it runs, the calling thread takes SIGINT, SIGTERM and SIGHUP as a request to stop; a
+ * second one gives up on the rundown. No other thread may exist when it starts. */
+#ifndef STRATA_RECORD_RECORDER_H
+#define STRATA_RECORD_RECORDER_H
+
+#include "model/notes.h"
+#include "record/providers.h"
+
+enum recording_stage {
+    STAGE_WAITING, /* for a runtime */
+    STAGE_RECORDING,
+    STAGE_SNAPSHOT,
+    STAGE_RUNDOWN,
+    STAGE_FINISHED, /* a launched program may still be running */
+};
+
+enum stop_cause {
+    STOP_TARGET_ENDED,
+    STOP_DURATION,
+    STOP_SIZE,
+    STOP_EVENT,
+    STOP_SIGNAL,
+    STOP_DISK,
+    STOP_SNAPSHOT_TAKEN,
+};
+
+/* Texts are in `arena`. */
+struct recording {
+    enum recording_stage stage;
+    const char *path;
+    const char *name; /* of the process; NULL if /proc does not show it */
+    uint32_t pid;     /* or 0 */
+    uint64_t size;
+    double seconds;
+    enum stop_cause cause;
+    int exit_status; /* the launched program's; 0 if strata ended it */
+    struct arena arena;
+};
+
+struct recording_request {
+    /* The target. With `program`, `process` is the name of the one of its processes to record. */
+    const char *process, *socket;
+    const char *const *program; /* ends with NULL */
+    bool diverts_output;        /* the program's standard output goes to standard error */
+    bool waits_for_program;     /* instead of ending it when the recording stops */
+
+    const char *path;  /* NULL to name the file after the process and the time */
+    unsigned profiles; /* the providers include theirs */
+    const struct providers *providers;
+    uint32_t buffer_mb;
+
+    /* Each is 0 or NULL if not wanted. */
+    double seconds;
+    uint64_t most_bytes;
+    const char *until;
+
+    /* Called at each new stage, and several times a second. */
+    void (*progress)(void *context, const struct recording *recording);
+    void *context;
+};
+
+/* Fills `ret`, whose arena the caller frees, even if it fails. The file is kept whenever
+ * `ret->size` is not 0. */
+MUST_CHECK strata_error *record(const struct recording_request *request, struct notes *notes,
+                                struct recording *ret);
+
+#endif
