@@ -1,0 +1,134 @@
+#include "base/text.h"
+#include "output/flame_graph.h"
+#include "query/emit.h"
+#include "query/stack_options.h"
+
+enum {
+    USUAL_WIDTH = 1200,
+    LEAST_WIDTH = 200,
+    MOST_WIDTH = 100000,
+    USUAL_BOXES = 20000,
+    MOST_BOXES = 10000000,
+    MOST_ROWS = 2000,
+};
+
+static const struct option options[] = {
+    {"base", 0, "OLD", "draw the change from this recording", OPTION_READS},
+    {"title", 0, "TEXT", "the heading; by default the file's name", 0},
+    {"width", 0, "PIXELS", "a fixed width; by default 1200, or the window's if that is more", 0},
+    {"inverted", 0, NULL, "leaves first, with their callers below them", 0},
+    {"icicle", 0, NULL, "draw downwards from the top", 0},
+    {"boxes", 0, "N", "keep this many of the widest boxes; by default 20000", 0},
+    {0},
+};
+
+static const char *file_name(const char *path)
+{
+    struct bytes name = path_last_component(bytes_of(path));
+    return strcmp(path, "-") == 0 ? "standard input" : name.size ? (const char *)name.data : path;
+}
+
+static const char *usual_title(struct query *query)
+{
+    const char *base = query_text(query, "base"), *process = query_text(query, "process");
+    const char *title = file_name(query->operands.items[0]);
+    if (base)
+        title = arena_printf(&query->arena, "%s → %s", file_name(base), title);
+    else if (query->operands.count > 1)
+        title = arena_printf(&query->arena, "%s and %zu more", title, query->operands.count - 1);
+    return process && title ? arena_printf(&query->arena, "%s in %s", process, title) : title;
+}
+
+static strata_error *read_style(struct query *query, struct flame_style *ret)
+{
+    uint64_t width = USUAL_WIDTH, boxes = USUAL_BOXES;
+    TRY(query_count(query, "width", &width));
+    TRY(query_count(query, "boxes", &boxes));
+    if (width < LEAST_WIDTH || width > MOST_WIDTH)
+        return error_usage("--width must be from %d to %d", LEAST_WIDTH, MOST_WIDTH);
+    if (!boxes || boxes > MOST_BOXES)
+        return error_usage("--boxes must be from 1 to %d", MOST_BOXES);
+    *ret = (struct flame_style){
+        .title = query_has(query, "title") ? query_text(query, "title") : usual_title(query),
+        .width = (unsigned)width,
+        .fills_window = !query_has(query, "width"),
+        .is_top_down = query_has(query, "inverted") || query_has(query, "icicle"),
+        .is_inverted = query_has(query, "inverted"),
+        .most_boxes = boxes,
+        .notes = &query->notes,
+    };
+    return allocated(ret->title);
+}
+
+static strata_error *load(struct query *query, struct baseline *baseline, struct profile *ret)
+{
+    const struct profile_needs needs = {.wants_roots = true};
+    const char *base = query_text(query, "base");
+    if (base && query->operands.count > 1)
+        return error_usage("--base compares one file with one other");
+    if (base)
+        return query_comparison(query, base, query->operands.items[0], &needs, baseline, ret);
+    if (query_has(query, "normalize"))
+        return error_usage("--normalize needs --base");
+    return query_profile(query, query->operands.items, query->operands.count, &needs, ret);
+}
+
+static strata_error *draw(struct query *query, struct profile *profile, struct call_tree *tree)
+{
+    struct flame_style style;
+    TRY(read_style(query, &style));
+    if (query->is_terminal)
+        return error_usage("a flame graph is a picture; write it to a file with -o flame.svg");
+    struct baseline baseline;
+    TRY(load(query, &baseline, profile));
+    /* Of a large profile, the nodes that have no chance of a box are never built. */
+    bool is_large = profile->stack_frames.count > 10 * style.most_boxes;
+    struct tree_request request = {
+        .baseline = query_has(query, "base") ? &baseline : NULL,
+        .is_inverted = style.is_inverted,
+        .least_share = is_large || style.is_inverted ? 1 / (double)style.most_boxes : 0,
+        .most_depth = MOST_ROWS,
+        .work = &query->work,
+    };
+    TRY(call_tree_build(profile, &request, tree));
+    TRY(call_tree_sort(tree, NULL));
+    for (size_t i = 0; i < tree->nodes.count; i++) {
+        if (tree->nodes.items[i].depth == MOST_ROWS && tree->nodes.items[i].child_count)
+            TRY(notes_add(&query->notes, NOTE_INFO,
+                          "Only the first %d frames of a stack are drawn.", MOST_ROWS));
+        if (call_tree_inclusive(tree, (uint32_t)i, SIDE_NEW) < 0)
+            TRY(notes_add(&query->notes, NOTE_ESTIMATED,
+                          "Some stacks have a negative cost, which has no width."));
+    }
+    struct buffer *out;
+    TRY(emit_document(query, "image/svg+xml", &out));
+    return write_flame_graph(tree, &style, out);
+}
+
+static strata_error *run(struct query *query)
+{
+    struct profile profile = {0};
+    struct call_tree tree = {0};
+    strata_error *error = draw(query, &profile, &tree);
+    call_tree_free(&tree);
+    profile_free(&profile);
+    return error;
+}
+
+const struct command flame_command = {
+    .name = "flame",
+    .operands = "FILE...",
+    .least_operands = 1,
+    .most_operands = ANY_NUMBER,
+    .topic = TOPIC_STACKS,
+    .summary = "a flame graph, as one SVG file",
+    .details = "Open it in a browser; it needs no network. Click a box to zoom, press / to\n"
+               "search, and Escape to start again.\n",
+    .examples = "strata flame app.nettrace -o cpu.svg\n"
+                "strata flame PerfViewData.etl.zip -p app --inverted -o leaves.svg\n"
+                "strata flame new.nettrace --base old.nettrace --metric alloc -o change.svg\n",
+    .options =
+        OPTION_GROUPS(options, comparison_options, PROFILE_OPTIONS, root_options, common_options),
+    .needs = NEEDS_PROFILE,
+    .run = run,
+};
