@@ -20,7 +20,7 @@ struct listing {
     struct event_reader reader;
     struct event_pass pass;
     struct buffer pattern, text;
-    struct json_style style;
+    struct field_style style;
     VEC(struct field_condition) conditions;
     struct table rows;
     size_t batch_bytes;
@@ -61,8 +61,6 @@ static strata_error *write_stack_lines(struct listing *listing, uint32_t stack)
 
 static strata_error *add_fields(struct listing *listing, const struct event_row *row)
 {
-    const field_values *values = &listing->reader.decoder.values;
-    buffer_clear(&listing->text);
     if (listing->unseen_rows) {
         listing->unseen_rows--;
         table_null(&listing->rows);
@@ -70,29 +68,23 @@ static strata_error *add_fields(struct listing *listing, const struct event_row 
     }
     if (!listing->conditions.count)
         TRY(decoder_read(&listing->reader.decoder, row->event));
-    if (query_is_text(listing->query)) {
-        write_fields_line(&listing->text, values);
-        table_bytes(&listing->rows, buffer_contents(&listing->text));
-    } else {
-        write_fields_json(&listing->text, values, 0, &listing->style);
-        table_json(&listing->rows, buffer_contents(&listing->text));
-    }
-    listing->batch_bytes += listing->text.size;
-    TRY(buffer_status(&listing->style.scratch));
-    return buffer_status(&listing->text);
+    table_event_fields(&listing->rows, &listing->reader.decoder.values, &listing->style);
+    listing->batch_bytes += listing->style.text.size;
+    return NULL;
 }
 
 static strata_error *add_row(struct listing *listing, const struct event_row *row)
 {
     struct table *rows = &listing->rows;
     table_real(rows, row->time_ms);
-    table_known_id(rows, row->pid);
-    table_known_id(rows, row->tid);
+    table_id(rows, row->pid);
+    table_id(rows, row->tid);
     table_text(rows, row->kind->provider);
     table_text(rows, row->kind->name);
     table_event_id(rows, row->event->schema);
+    bool is_unseen = listing->unseen_rows;
     TRY(add_fields(listing, row));
-    if (listing->stacks == STACK_LINES)
+    if (listing->stacks == STACK_LINES && !is_unseen)
         return write_stack_lines(listing, row->stack);
     if (listing->stacks == STACK_COLUMN && row->stack == EMPTY_STACK) {
         table_null(rows);
@@ -102,7 +94,7 @@ static strata_error *add_row(struct listing *listing, const struct event_row *ro
         table_bytes(rows, buffer_contents(&listing->text));
     }
     size_t count = table_row_count(rows);
-    bool is_full = count >= BATCH_ROWS || count > listing->query->row_limit ||
+    bool is_full = count >= BATCH_ROWS || (count > listing->query->row_limit && !is_unseen) ||
                    listing->batch_bytes >= BATCH_BYTES;
     return is_full ? flush(listing) : NULL;
 }
@@ -145,6 +137,7 @@ static strata_error *read_options(struct listing *listing)
         .visit = visit,
         .context = listing,
         .is_unordered = listing->is_counting,
+        .ignores_owners = listing->is_counting,
     };
     return buffer_status(&listing->pattern);
 }
@@ -209,12 +202,12 @@ static strata_error *answer(struct listing *listing)
 
 static strata_error *run(struct query *query)
 {
-    struct listing listing = {.query = query};
+    struct listing listing = {.query = query, .style.is_for_people = query_is_text(query)};
     strata_error *error = answer(&listing);
     event_reader_close(&listing.reader);
     buffer_free(&listing.pattern);
     buffer_free(&listing.text);
-    buffer_free(&listing.style.scratch);
+    field_style_free(&listing.style);
     vec_free(&listing.conditions);
     vec_free(&listing.frames);
     vec_free(&listing.counts);

@@ -5,8 +5,8 @@
 
 enum { MOST_ELEMENTS_SHOWN = 16, MOST_BYTES_SHOWN = 256 };
 
-void write_fields_json(struct buffer *out, const field_values *values, uint32_t index,
-                       struct json_style *style)
+static void write_json(struct buffer *out, const field_values *values, uint32_t index,
+                       struct field_style *style)
 {
     const struct value *value = &values->items[index];
     if (value->kind == VALUE_TEXT) {
@@ -31,7 +31,7 @@ void write_fields_json(struct buffer *out, const field_values *values, uint32_t 
             write_json_string(out, bytes_of(values->items[child].field->name));
             buffer_char(out, ':');
         }
-        write_fields_json(out, values, child, style);
+        write_json(out, values, child, style);
     }
     buffer_char(out, value->kind == VALUE_ARRAY ? ']' : '}');
 }
@@ -79,7 +79,29 @@ static void write_readable(struct buffer *out, const field_values *values, uint3
     buffer_write(out, is_array ? "]" : "}", index != 0);
 }
 
-void write_fields_line(struct buffer *out, const field_values *values)
+struct bytes format_fields(const field_values *values, uint32_t index, struct field_style *style)
 {
-    write_readable(out, values, 0);
+    buffer_clear(&style->text);
+    if (values->items[index].kind < VALUE_ARRAY)
+        value_write(&style->text, &values->items[index]);
+    else if (style->is_for_people)
+        write_readable(&style->text, values, index);
+    else
+        write_json(&style->text, values, index, style);
+    const char *text = buffer_string(&style->text);
+    return style->text.error || style->scratch.error ? bytes_at(NULL, 0)
+                                                     : bytes_at(text, style->text.size);
+}
+
+void table_event_fields(struct table *table, const field_values *values, struct field_style *style)
+{
+    struct bytes text = format_fields(values, 0, style);
+    table->is_out_of_memory |= !text.data;
+    (style->is_for_people ? table_bytes : table_json)(table, text);
+}
+
+void field_style_free(struct field_style *style)
+{
+    buffer_free(&style->text);
+    buffer_free(&style->scratch);
 }

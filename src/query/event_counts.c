@@ -10,17 +10,9 @@ strata_error *event_counts_add(event_counts *counts, const struct event_row *row
     return NULL;
 }
 
-void table_known_id(struct table *table, uint32_t id)
-{
-    if (id == UNKNOWN_ID)
-        table_null(table);
-    else
-        table_uint(table, id);
-}
-
 void table_event_id(struct table *table, const struct schema *schema)
 {
-    table_known_id(table, schema_has_id(schema) ? schema->id : UNKNOWN_ID);
+    table_id(table, schema_has_id(schema) ? schema->id : UNKNOWN_ID);
 }
 
 struct tally {
@@ -66,7 +58,7 @@ static strata_error *fill_table(const struct event_reader *reader, const event_c
                                                           : guid_format(&kind->schema->guid, guid));
         table_text(ret, kind->name);
         table_event_id(ret, kind->schema);
-        table_known_id(ret, kind->schema->origin == SCHEMA_WPP ? UNKNOWN_ID : kind->opcode);
+        table_id(ret, kind->schema->origin == SCHEMA_WPP ? UNKNOWN_ID : kind->opcode);
         table_uint(ret, count);
         count = 0;
     }

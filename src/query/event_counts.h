@@ -14,7 +14,5 @@ MUST_CHECK strata_error *event_counts_table(const struct event_reader *reader,
 
 /* Adds a cell with the event's id, or null for a kind of record that has none. */
 void table_event_id(struct table *table, const struct schema *schema);
-/* Adds a cell with a process or thread id, or null for UNKNOWN_ID. */
-void table_known_id(struct table *table, uint32_t id);
 
 #endif

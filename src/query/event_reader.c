@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "query/file_profile.h"
 #include "query/text_file.h"
+#include "runtime/event_owners.h"
 #include "runtime/schemas/catalog.h"
 
 const struct option manifest_options[] = {
@@ -95,6 +96,9 @@ strata_error *event_reader_load_stacks(struct event_reader *reader, const char *
 struct walk {
     struct event_reader *reader;
     struct event_pass *pass;
+    bool wants_owners;
+    const struct thread_history *threads;
+    struct process_lifetime process; /* the chosen one, if the scope names one */
     /* The samples last taken, for events that share their time and thread. */
     struct idmap tied_samples;
 };
@@ -120,7 +124,7 @@ static strata_error *take_stack(struct walk *walk, struct event_row *row)
 {
     const struct event_reader *reader = walk->reader;
     int64_t ns = trace_ns(reader->file->trace, row->event->ticks);
-    uint32_t sample = idmap_get(&reader->first_samples, (uint64_t)ns, row->tid);
+    uint32_t sample = idmap_get(&reader->first_samples, (uint64_t)ns, event_owner(row->event).tid);
     if (sample != NO_INDEX && reader->next_samples.items[sample] != NO_INDEX) {
         uint32_t first = sample, taken = idmap_get(&walk->tied_samples, first, 0);
         sample = taken == NO_INDEX ? first : reader->next_samples.items[taken];
@@ -136,25 +140,51 @@ static strata_error *handle(void *context, const struct event *event, unsigned t
     struct walk *walk = context;
     struct event_reader *reader = walk->reader;
     struct event_pass *pass = walk->pass;
-    struct event_row row = {.event = event,
-                            .time_ms = trace_ms(reader->file->trace, event->ticks),
-                            .pid = event->pid,
-                            .tid = event->tid};
+    struct event_row row = {.event = event, .time_ms = trace_ms(reader->file->trace, event->ticks)};
     pass->stop |= row.time_ms > reader->scope.end_ms;
     if (tag == TELLS_TIME || !scope_has_time(&reader->scope, row.time_ms))
         return NULL;
     if (tag & HAS_SAMPLE)
         TRY(take_stack(walk, &row));
-    row.is_on_chosen_thread = scope_has_thread(&reader->scope, row.tid, NULL);
-    if (!(tag & IS_WANTED) || !(row.is_on_chosen_thread || pass->wants_all_threads))
+    if (!(tag & IS_WANTED))
+        return NULL;
+    struct owner owner = {event->pid, event->tid, NULL};
+    if (walk->wants_owners)
+        TRY(find_owner(reader->file->trace, walk->threads, &reader->decoder, event, &owner));
+    if (reader->scope.process && !lifetime_has(&walk->process, owner.pid, row.time_ms))
+        return NULL;
+    row.pid = owner.pid;
+    row.tid = owner.tid;
+    row.is_on_chosen_thread = scope_has_thread(&reader->scope, owner.tid, owner.thread_name);
+    if (!row.is_on_chosen_thread && !pass->wants_all_threads)
         return NULL;
     TRY(decoder_kind(&reader->decoder, event->schema, &row.kind));
     return pass->visit(pass->context, &row);
 }
 
+static strata_error *prepare_owners(struct walk *walk)
+{
+    struct event_reader *reader = walk->reader;
+    struct query *query = reader->query;
+    const struct scope *scope = &reader->scope;
+    walk->wants_owners = !walk->pass->ignores_owners || scope->process || scope->threads;
+    if (walk->wants_owners)
+        TRY(file_thread_history(reader->file, &query->work, &walk->threads));
+    if (!scope->process)
+        return NULL;
+    const struct processes *processes;
+    uint32_t chosen;
+    TRY(trace_processes(reader->file, &query->work, &processes));
+    TRY(error_prefix(scope_pick_process(scope, processes, &query->notes, &chosen), "%s",
+                     reader->file->path));
+    walk->process = process_lifetime(processes, chosen);
+    return NULL;
+}
+
 strata_error *event_reader_run(struct event_reader *reader, struct event_pass *pass)
 {
     struct walk walk = {reader, pass};
+    TRY(prepare_owners(&walk));
     struct scan scan = {
         .is_unordered =
             pass->is_unordered && !isfinite(reader->scope.end_ms) && !reader->first_samples.count,

@@ -26,7 +26,8 @@ struct event_pass {
     bool (*wants)(void *context, const struct schema *schema);
     strata_error *(*visit)(void *context, const struct event_row *row);
     void *context;
-    bool is_unordered; /* file order will do */
+    bool is_unordered;   /* file order will do */
+    bool ignores_owners; /* `pid` and `tid` may be left as the record's header has them */
     bool wants_all_threads;
     bool stop; /* for `visit` to set */
 };

@@ -68,8 +68,8 @@ static strata_error *weigh_marker(void *context, const struct event_row *row)
 static strata_error *find_marker(struct event_reader *reader, const char *wanted, double *ret)
 {
     struct search search = {.reader = reader, .wanted = wanted, .time_ms = NAN};
-    search.pass =
-        (struct event_pass){.wants = may_be_marker, .visit = weigh_marker, .context = &search};
+    search.pass = (struct event_pass){
+        .wants = may_be_marker, .visit = weigh_marker, .context = &search, .ignores_owners = true};
     strata_error *error = event_reader_run(reader, &search.pass);
     buffer_free(&search.text);
     *ret = search.time_ms;
@@ -100,12 +100,14 @@ static strata_error *time_of_marker(struct event_reader *reader, const char *opt
                                     const struct scope *scope, double from_ms, double *ret)
 {
     const char *wanted = query_text(reader->query, option);
-    reader->scope = (struct scope){scope->process, NULL, from_ms, INFINITY};
+    const struct strata_file *file = reader->file;
+    bool has_others = scope->process && file->trace->pid == UNKNOWN_ID && !file->format->profile;
+    reader->scope = (struct scope){has_others ? scope->process : NULL, NULL, from_ms, INFINITY};
     TRY(find_marker(reader, wanted, ret));
     if (!isnan(*ret))
         return NULL;
     reader->scope.process = NULL;
-    if (scope->process)
+    if (has_others)
         TRY(find_marker(reader, wanted, ret));
     if (isnan(*ret))
         return missing_marker(reader, option, wanted);

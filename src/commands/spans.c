@@ -1,0 +1,105 @@
+#include "output/field_writer.h"
+#include "query/emit.h"
+#include "query/span_reader.h"
+
+static const struct option options[] = {
+    {"event", 'e', "PATTERN", "only these spans: Provider/Name without Start or Stop", 0},
+    {"key", 0, "FIELD", "pair by this field's value, not by activity id or thread", 0},
+    {"each", 0, NULL, "list every span, with the fields of its Start", 0},
+    {0},
+};
+
+struct report {
+    struct query *query;
+    struct event_reader reader;
+    struct span_log log;
+    struct table fields; /* a cell for each span */
+    struct table rows;
+    struct field_style style;
+};
+
+static strata_error *keep_fields(void *context, const struct event_row *row)
+{
+    struct report *report = context;
+    TRY(decoder_read(&report->reader.decoder, row->event));
+    table_event_fields(&report->fields, &report->reader.decoder.values, &report->style);
+    return table_status(&report->fields);
+}
+
+static void list_each(struct report *report)
+{
+    static const struct column columns[] = {
+        {"name"},
+        {"pid"},
+        {"tid"},
+        {"start_ms", UNIT_TIME_MS},
+        {"duration_ms", UNIT_MS},
+        {"activity", UNIT_NONE, COLUMN_DETAIL},
+        {"fields", UNIT_NONE, COLUMN_WIDE},
+    };
+    struct table *rows = &report->rows;
+    table_add_columns(rows, columns, COUNT_OF(columns));
+    for (size_t i = 0; i < report->log.spans.count; i++) {
+        const struct span *span = &report->log.spans.items[i];
+        struct bytes name = strset_bytes(&report->log.names, span->name);
+        char guid[GUID_TEXT_SIZE];
+        table_cell(rows, (struct cell){.text = (const char *)name.data,
+                                       .size = (uint32_t)name.size,
+                                       .type = CELL_TEXT});
+        table_id(rows, span->pid);
+        table_id(rows, span->tid);
+        table_real(rows, span->start_ms);
+        table_real(rows, span->duration_ms);
+        table_text(rows, guid_is_zero(&span->activity) ? NULL : guid_format(&span->activity, guid));
+        table_cell(rows, report->fields.cells.items[i]);
+    }
+}
+
+static strata_error *answer(struct report *report)
+{
+    struct query *query = report->query;
+    bool is_each = query_has(query, "each");
+    struct span_request request = {query_text(query, "event"), query_text(query, "key"),
+                                   is_each ? keep_fields : NULL, report};
+    TRY(query_events(query, query->operands.items[0], &report->reader));
+    TRY(read_spans(&report->reader, &request, &report->log));
+    if (!report->log.spans.count)
+        TRY(notes_add(&query->notes, NOTE_INFO, "There are no Start events%s%s.",
+                      request.pattern ? " of a span called " : "",
+                      request.pattern ? request.pattern : ""));
+    if (is_each)
+        list_each(report);
+    else
+        TRY(span_summary_table(&report->log, &report->rows));
+    return emit_table(query, &report->rows);
+}
+
+static strata_error *run(struct query *query)
+{
+    struct report report = {.query = query, .style.is_for_people = query_is_text(query)};
+    strata_error *error = answer(&report);
+    event_reader_close(&report.reader);
+    span_log_free(&report.log);
+    table_free(&report.fields);
+    table_free(&report.rows);
+    field_style_free(&report.style);
+    return error;
+}
+
+const struct command spans_command = {
+    .name = "spans",
+    .operands = "FILE",
+    .least_operands = 1,
+    .most_operands = 1,
+    .topic = TOPIC_EVENTS,
+    .summary = "how long it took from each Start event to its Stop",
+    .details = "Events are paired by activity id, or else by thread. The count and the times\n"
+               "are those of finished spans; the others are counted under `unfinished`.\n",
+    .examples = "strata spans app.nettrace\n"
+                "strata spans app.nettrace --event MyApp/Request --each --sort duration_ms\n"
+                "strata spans app.nettrace --event MyApp/Download --key requestId\n",
+    .options =
+        OPTION_GROUPS(options, scope_options, manifest_options, table_options, common_options),
+    .needs = NEEDS_EVENTS,
+    .run = run,
+};

@@ -1,0 +1,171 @@
+#include "query/span_reader.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "model/providers.h"
+#include "runtime/schemas/known_events.h"
+
+struct span_kind {
+    bool is_known, is_start;
+    uint32_t name;
+    const char *key_field; /* or NULL */
+};
+
+struct pairing {
+    struct event_reader *reader;
+    const struct span_request *request;
+    struct span_log *log;
+    VEC(struct span_kind) kinds; /* by schema index */
+    bool has_met_key;
+    struct buffer text;
+};
+
+static bool take_ending(struct bytes *name, const char *ending)
+{
+    size_t size = strlen(ending);
+    if (name->size < size || !bytes_are(bytes_at(name->data + name->size - size, size), ending))
+        return false;
+    *name = text_without_suffix(bytes_at(name->data, name->size - size), "/");
+    return true;
+}
+
+/* The name that the two ends share, or an empty one if this is neither. */
+static struct bytes stem_of(const char *name, bool *is_start)
+{
+    struct bytes stem = bytes_of(name), shorter;
+    *is_start = take_ending(&stem, "Start");
+    if (!*is_start && !take_ending(&stem, "Stop"))
+        return bytes_at(name, 0);
+    /* DCStart and DCStop list what exists; ProcessStart/Start goes with ProcessStop/Stop. */
+    shorter = stem;
+    if (take_ending(&shorter, "DC"))
+        return bytes_at(name, 0);
+    return take_ending(&shorter, *is_start ? "Start" : "Stop") && shorter.size ? shorter : stem;
+}
+
+/* Some of the runtime's events, such as Runtime/Start, have no other end. */
+static bool has_other_end(const struct schema *schema, struct bytes stem, bool is_start)
+{
+    const struct known_provider *provider = known_provider_of(schema);
+    for (size_t i = 0; provider && i < provider->event_count; i++) {
+        bool is_other_start;
+        if (bytes_equal(stem, stem_of(provider->events[i].name, &is_other_start)) &&
+            is_other_start != is_start)
+            return true;
+    }
+    return !known_event_of(schema);
+}
+
+static bool is_wanted_end(void *context, const struct schema *schema)
+{
+    const struct pairing *pairing = context;
+    struct event_name name;
+    schema_name(pairing->reader->decoder.catalog, schema, &name);
+    bool is_start;
+    struct bytes stem = stem_of(name.event, &is_start);
+    if (!stem.size || !has_other_end(schema, stem, is_start))
+        return false;
+    name.event[stem.size] = '\0';
+    struct schema span = {.origin = SCHEMA_WPP,
+                          .guid = schema->guid,
+                          .provider = name.provider,
+                          .name = name.event,
+                          .id = UINT32_MAX};
+    return !pairing->request->pattern || schema_matches(NULL, &span, pairing->request->pattern);
+}
+
+/* These start on one thread and stop on another. */
+static const char *usual_key_field(const struct schema *schema, struct bytes stem)
+{
+    if (schema_is_from(schema, &CLR_PROVIDER) && bytes_are(stem, "GC"))
+        return "Count";
+    return schema_is_kernel(schema, KERNEL_PROCESS) ? "ProcessID" : NULL;
+}
+
+static strata_error *kind_of(struct pairing *pairing, const struct event_row *row,
+                             const struct span_kind **ret)
+{
+    const struct schema *schema = row->event->schema;
+    TRY(vec_extend(&pairing->kinds, schema->index + 1, 0));
+    struct span_kind *kind = &pairing->kinds.items[schema->index];
+    *ret = kind;
+    if (kind->is_known)
+        return NULL;
+    struct bytes stem = stem_of(row->kind->name, &kind->is_start);
+    kind->is_known = true;
+    kind->key_field = usual_key_field(schema, stem);
+    if (!kind->key_field)
+        kind->key_field = pairing->request->key_field;
+    buffer_clear(&pairing->text);
+    buffer_printf(&pairing->text, "%s/%.*s", row->kind->provider, BYTES_ARGS(stem));
+    return strset_intern(&pairing->log->names, buffer_contents(&pairing->text), &kind->name);
+}
+
+static strata_error *read_key(struct pairing *pairing, const struct event *event, const char *field,
+                              struct span_end *end)
+{
+    struct event_decoder *decoder = &pairing->reader->decoder;
+    TRY(decoder_read(decoder, event));
+    uint32_t index = values_find(&decoder->values, bytes_of(field));
+    if (index == NO_INDEX)
+        return NULL;
+    buffer_clear(&pairing->text);
+    for (uint32_t at = index; at < decoder->values.items[index].end; at++) {
+        value_write(&pairing->text, &decoder->values.items[at]);
+        buffer_char(&pairing->text, '\0');
+    }
+    end->has_key = true;
+    end->key = digest_of(buffer_contents(&pairing->text), 0);
+    pairing->has_met_key |= field == pairing->request->key_field;
+    return buffer_status(&pairing->text);
+}
+
+static strata_error *visit(void *context, const struct event_row *row)
+{
+    struct pairing *pairing = context;
+    const struct span_kind *kind;
+    TRY(kind_of(pairing, row, &kind));
+    struct span_end end = {kind->name, row->pid, row->tid, row->time_ms};
+    if (row->event->activity)
+        memcpy(&end.activity, row->event->activity, sizeof end.activity);
+    if (kind->key_field)
+        TRY(read_key(pairing, row->event, kind->key_field, &end));
+    if (!kind->is_start)
+        return span_stop(pairing->log, &end);
+    if (!row->is_on_chosen_thread)
+        return NULL;
+    TRY(span_start(pairing->log, &end));
+    const struct span_request *request = pairing->request;
+    return request->on_start ? request->on_start(request->context, row) : NULL;
+}
+
+static strata_error *add_notes(const struct pairing *pairing)
+{
+    const struct event_reader *reader = pairing->reader;
+    struct notes *notes = &reader->query->notes;
+    const char *key_field = pairing->request->key_field;
+    if (key_field && !pairing->has_met_key)
+        TRY(notes_add(notes, NOTE_INFO, "--key: no Start or Stop event has a field '%s'.",
+                      key_field));
+    /* A narrowed scope cuts spans in two, as the user expects. */
+    if (!pairing->log->lone_stops || reader->scope.threads || isfinite(reader->scope.start_ms))
+        return NULL;
+    return notes_add(notes, NOTE_INFO,
+                     "Stop events without a Start are left out: %" PRIu64 ". If spans move between "
+                     "threads, use --key, or record activity ids with the provider "
+                     "System.Threading.Tasks.TplEventSource:0x80.",
+                     pairing->log->lone_stops);
+}
+
+strata_error *read_spans(struct event_reader *reader, const struct span_request *request,
+                         struct span_log *ret)
+{
+    struct pairing pairing = {reader, request, ret};
+    struct event_pass pass = {
+        .wants = is_wanted_end, .visit = visit, .context = &pairing, .wants_all_threads = true};
+    strata_error *error = event_reader_run(reader, &pass);
+    vec_free(&pairing.kinds);
+    buffer_free(&pairing.text);
+    return error ? error : add_notes(&pairing);
+}
