@@ -26,8 +26,7 @@ void demangle_windows(struct bytes name, bool is_x86, struct buffer *out)
             buffer_bytes(out, name);
         return;
     }
-    if (is_x86 && name.size > 1 && (name.data[0] == '_' || name.data[0] == '@') &&
-        !bytes_start_with(name, "_Z"))
+    if (is_x86 && name.size > 1 && (name.data[0] == '_' || name.data[0] == '@'))
         name = bytes_at(name.data + 1, name.size - 1);
     /* MinGW and Rust mangle as they do on Linux. */
     if (bytes_start_with(name, "_Z") || bytes_start_with(name, "_R"))

@@ -522,8 +522,9 @@ bool msvc_name_read(struct bytes mangled, struct buffer *out)
 {
     struct parser parser = {.input = cursor_over(mangled)};
     const char *name = read_symbol(&parser, false);
-    if (!parser.input.failed)
+    bool is_read = !parser.input.failed && *name;
+    if (is_read)
         buffer_text(out, name);
     arena_free(&parser.arena);
-    return !parser.input.failed;
+    return is_read;
 }
