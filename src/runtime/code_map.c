@@ -4,7 +4,16 @@
 #include "runtime/kernel_events.h"
 #include "runtime/universal_events.h"
 
-enum tag { WINDOWS_IMAGE = CLR_CODE_EVENTS, VOLUME, LINUX_MAPPING, LINUX_SYMBOL };
+enum tag {
+    WINDOWS_IMAGE = CLR_CODE_EVENTS,
+    PDB_RECORD,
+    VOLUME,
+    LINUX_MAPPING,
+    LINUX_METADATA,
+    LINUX_SYMBOL,
+    IL_MAP_BEFORE,
+    IL_MAP_AFTER,
+};
 
 enum sighting { LOADED, UNLOADED, LISTED };
 
@@ -21,6 +30,14 @@ void code_map_free(struct code_map *map)
     code_ranges_free(&map->image_ranges);
     code_ranges_free(&map->method_ranges);
     code_ranges_free(&map->symbol_ranges);
+    code_ranges_free(&map->mapping_symbol_ranges);
+    il_maps_free(&map->il_maps);
+    vec_free(&map->image_events);
+    vec_free(&map->pdb_records);
+    vec_free(&map->metadata);
+    idmap_free(&map->metadata_ids);
+    idmap_free(&map->mapping_ids);
+    vec_free(&map->image_of_mapping);
     managed_modules_free(&map->modules);
     vec_free(&map->volumes);
     vec_free(&map->changes);
@@ -78,6 +95,9 @@ static strata_error *read_method(struct code_map *map, const struct event *event
     /* A dynamic method's id is used again along with its address, so a load is always new. */
     bool is_same = open && sighting != LOADED && open->end == range.end &&
                    map->methods.items[open->item].method_id == seen.method_id;
+    if (map->wants_il_maps)
+        TRY(il_maps_meet_method(&map->il_maps, event->pid, seen.method_id,
+                                is_same ? open->item : range.item));
     bool is_new;
     TRY(record_sighting(map, &map->method_ranges, range, open, is_same, sighting, event->ticks,
                         &is_new));
@@ -104,6 +124,9 @@ static strata_error *add_image(struct code_map *map, uint32_t pid, struct image 
         open && open->end == range.end &&
         text_equal_nocase(path_last_component(bytes_of(image.path)),
                           path_last_component(bytes_of(map->images.items[open->item].path)));
+    TRY(vec_push(&map->image_events,
+                 (struct image_event){image.base, ticks, range.process == KERNEL_SPACE ? 0 : pid,
+                                      is_same ? open->item : range.item}));
     bool is_new;
     TRY(record_sighting(map, &map->image_ranges, range, open, is_same, sighting, ticks, &is_new));
     return is_new ? vec_push(&map->images, image) : NULL;
@@ -128,6 +151,16 @@ static strata_error *read_windows_image(struct code_map *map, const struct event
     return add_image(map, pid, image, sighting, event->ticks);
 }
 
+static strata_error *add_pdb_record(struct code_map *map, const struct event *event)
+{
+    struct pdb_record record;
+    TRY(read_pdb_record(event, &map->arena, &record));
+    map->is_merged = true;
+    if (is_kernel_address(map->tracker->trace, record.base))
+        record.pid = 0;
+    return vec_push(&map->pdb_records, record);
+}
+
 static strata_error *read_volume(struct code_map *map, const struct event *event)
 {
     struct cursor in = event_cursor(event);
@@ -142,21 +175,35 @@ static strata_error *read_volume(struct code_map *map, const struct event *event
 static strata_error *read_linux_mapping(struct code_map *map, const struct event *event)
 {
     struct cursor in = event_cursor(event);
-    cursor_varint(&in); /* its id */
-    uint64_t start = cursor_varint(&in), end = cursor_varint(&in);
-    cursor_varint(&in); /* the offset in the file */
+    uint64_t id = cursor_varint(&in), start = cursor_varint(&in), end = cursor_varint(&in);
+    uint64_t file_offset = cursor_varint(&in);
     struct bytes path = cursor_universal_string(&in);
     if (in.failed || end <= start || !path.size)
         return NULL;
     struct image image = {arena_copy(&map->arena, path.data, path.size), start, end - start};
-    return add_image(map, event->pid, image, LOADED, event->ticks);
+    image.file_offset = file_offset;
+    image.metadata_id = cursor_varint(&in);
+    uint32_t fresh = (uint32_t)map->image_of_mapping.count + 1;
+    TRY(idmap_intern(&map->mapping_ids, id, 0, fresh, &image.mapping));
+    TRY(add_image(map, event->pid, image, LOADED, event->ticks));
+    return image.mapping == fresh
+               ? vec_push(&map->image_of_mapping, vec_last(&map->image_events).image)
+               : NULL;
+}
+
+static strata_error *add_linux_metadata(struct code_map *map, const struct event *event)
+{
+    struct mapping_metadata metadata;
+    TRY(read_mapping_metadata(event, &map->arena, &metadata));
+    TRY(vec_push(&map->metadata, metadata));
+    return idmap_put(&map->metadata_ids, metadata.id, 0, (uint32_t)map->metadata.count - 1);
 }
 
 static strata_error *read_linux_symbol(struct code_map *map, const struct event *event)
 {
     struct cursor in = event_cursor(event);
     cursor_varint(&in); /* its id */
-    cursor_varint(&in); /* its mapping's */
+    uint32_t mapping = idmap_get(&map->mapping_ids, cursor_varint(&in), 0);
     uint64_t start = cursor_varint(&in), end = cursor_varint(&in);
     struct bytes name = cursor_universal_string(&in);
     if (in.failed || end <= start)
@@ -165,7 +212,11 @@ static strata_error *read_linux_symbol(struct code_map *map, const struct event 
     TRY(place(map, event->pid, start, end - start, map->symbols.count, &range));
     range.from = INT64_MIN;
     range.until = INT64_MAX;
-    TRY(code_ranges_add(&map->symbol_ranges, range));
+    const struct image *image =
+        mapping == NO_INDEX ? NULL : &map->images.items[map->image_of_mapping.items[mapping - 1]];
+    bool is_inside = image && start - image->base < image->size;
+    range.process = is_inside ? image->mapping : range.process;
+    TRY(code_ranges_add(is_inside ? &map->mapping_symbol_ranges : &map->symbol_ranges, range));
     TRY(vec_push(&map->symbols, arena_copy(&map->arena, name.data, name.size)));
     return allocated(vec_last(&map->symbols));
 }
@@ -173,13 +224,19 @@ static strata_error *read_linux_symbol(struct code_map *map, const struct event 
 static unsigned classify(void *context, const struct schema *schema)
 {
     enum { VOLUME_MAPPING = 35 };
-    (void)context;
+    const struct code_map *map = context;
     if (schema_is_kernel(schema, KERNEL_IMAGE) &&
         (schema->opcode == KERNEL_IMAGE_LOAD ||
          (schema->opcode >= KERNEL_STOP && schema->opcode <= KERNEL_LISTED_AT_END)))
         return WINDOWS_IMAGE;
     if (schema_is_from(schema, &VOLUME_MAP_CLASS) && schema->opcode == VOLUME_MAPPING)
         return VOLUME;
+    if (is_pdb_record(schema))
+        return PDB_RECORD;
+    if (map->wants_il_maps && il_map_event_of(schema))
+        return il_map_event_of(schema) == IL_MAP_BEFORE_METHOD ? IL_MAP_BEFORE : IL_MAP_AFTER;
+    if (is_universal_system(schema, "ProcessMappingMetadata"))
+        return LINUX_METADATA;
     if (is_universal_system(schema, "ProcessMapping"))
         return LINUX_MAPPING;
     return is_universal_system(schema, "ProcessSymbol") ? LINUX_SYMBOL : clr_code_event_of(schema);
@@ -198,6 +255,14 @@ static strata_error *handle(void *context, const struct event *event, unsigned t
         return read_method(map, event, LISTED);
     case WINDOWS_IMAGE:
         return read_windows_image(map, event);
+    case PDB_RECORD:
+        return add_pdb_record(map, event);
+    case IL_MAP_BEFORE:
+        return il_maps_observe(&map->il_maps, event, IL_MAP_BEFORE_METHOD);
+    case IL_MAP_AFTER:
+        return il_maps_observe(&map->il_maps, event, IL_MAP_AFTER_METHOD);
+    case LINUX_METADATA:
+        return add_linux_metadata(map, event);
     case VOLUME:
         return read_volume(map, event);
     case LINUX_MAPPING:
@@ -237,6 +302,8 @@ strata_error *code_map_finish(struct code_map *map)
     code_ranges_sort(&map->image_ranges);
     code_ranges_sort(&map->method_ranges);
     code_ranges_sort(&map->symbol_ranges);
+    code_ranges_sort(&map->mapping_symbol_ranges);
+    code_map_identify_images(map);
     for (size_t i = 0; i < map->images.count; i++)
         TRY(use_drive_letter(map, &map->images.items[i]));
     return NULL;
@@ -255,7 +322,11 @@ struct code code_map_find(const struct code_map *map, uint32_t process, uint64_t
         code.method = &map->methods.items[range->item];
         code.method_start = range->start;
     }
-    if ((range = code_ranges_find(&map->symbol_ranges, process, address, ticks, &code.varies)))
+    range = code_ranges_find(&map->symbol_ranges, process, address, ticks, &code.varies);
+    if (!range && code.image && code.image->mapping)
+        range = code_ranges_find(&map->mapping_symbol_ranges, code.image->mapping, address, ticks,
+                                 &code.varies);
+    if (range)
         code.symbol = map->symbols.items[range->item];
     return code;
 }

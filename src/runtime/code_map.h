@@ -4,13 +4,28 @@
 #ifndef STRATA_RUNTIME_CODE_MAP_H
 #define STRATA_RUNTIME_CODE_MAP_H
 
-#include "runtime/clr_methods.h"
+#include "runtime/code_identity.h"
 #include "runtime/code_ranges.h"
+#include "runtime/il_maps.h"
 #include "runtime/process_tracker.h"
 
 struct image {
     const char *path;
     uint64_t base, size;
+    struct image_symbols symbols;
+
+    /* Only for a Linux mapping, which is a part of a file. */
+    uint64_t file_offset, metadata_id;
+    uint32_t mapping; /* a number for its id, from 1; processes that share it share its symbols */
+    bool has_shift;
+    uint64_t shift; /* see struct mapping_metadata */
+};
+
+/* An event that named an image. */
+struct image_event {
+    uint64_t base;
+    int64_t ticks;
+    uint32_t pid, image;
 };
 
 struct method {
@@ -31,10 +46,23 @@ struct code_map {
     VEC(struct method) methods;
     VEC(const char *) symbols;
     struct code_ranges image_ranges, method_ranges, symbol_ranges;
+    struct code_ranges mapping_symbol_ranges; /* by mapping, not by process */
     struct managed_modules modules;
     VEC(struct volume) volumes;
     vec_u32 changes; /* by process: how often code has left or been replaced so far */
     bool has_rundown;
+    bool is_merged; /* an ETL that says which PDBs its images have */
+
+    bool wants_il_maps; /* may be set before the scan */
+    struct il_maps il_maps;
+
+    /* Joined with the images when the scan is over. */
+    VEC(struct image_event) image_events;
+    VEC(struct pdb_record) pdb_records;
+    VEC(struct mapping_metadata) metadata;
+    struct idmap metadata_ids, mapping_ids;
+    vec_u32 image_of_mapping;
+
     struct arena arena;
 };
 
@@ -42,6 +70,9 @@ void code_map_init(struct code_map *map, struct process_tracker *tracker);
 struct listener code_map_listener(struct code_map *map);
 MUST_CHECK strata_error *code_map_finish(struct code_map *map);
 void code_map_free(struct code_map *map);
+
+/* For code_map_finish(): sets the images' `symbols`. */
+void code_map_identify_images(struct code_map *map);
 
 /* While this number stays the same, so does the meaning of the process's addresses. */
 static inline uint32_t code_map_era(const struct code_map *map, uint32_t process)

@@ -1,9 +1,37 @@
+/* A name comes from the trace where it has one, and otherwise from the image's symbol file. Symbol
+ * files are sought only for the images and assemblies that hold one of the sites. */
 #include "runtime/frame_names.h"
 
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "runtime/file_symbols.h"
 #include "runtime/kernel_events.h"
+#include "symbols/demangle.h"
+
+enum { MAX_PROBLEM_NOTES = 3 };
+
+/* What one image or assembly has to do with the sites. */
+struct owner {
+    struct module_symbols symbols;
+    bool is_used, is_sought;
+    uint32_t unnamed_frame; /* plus 1 */
+};
+
+struct namer {
+    const struct code_map *map;
+    const struct profile_request *request;
+    struct profile *profile;
+    struct file_symbols *symbols;
+    bool are_leaves_calls; /* an event's innermost managed frame is in a call to the runtime */
+
+    VEC(struct owner) images, assemblies;
+    vec_u32 frame_of_method;
+    struct idmap frame_of_name; /* by where the name is, and the image */
+    struct strset image_paths;  /* in lower case, of the images that identify a PDB */
+    vec_u32 image_of_path;
+    struct buffer text;
+};
 
 /* Patterns see a module's path without its extension, as in PerfView. */
 static struct bytes without_extension(const char *path)
@@ -17,61 +45,362 @@ static struct bytes without_extension(const char *path)
     return text;
 }
 
-static void describe(const struct code_map *map, const struct code_site *site,
-                     struct buffer *function, struct frame_text *ret)
+static struct owner *image_owner(const struct namer *namer, const struct image *image)
 {
-    const struct code *code = &site->code;
-    if (code->method) {
-        ret->kind = FRAME_MANAGED;
-        ret->module = bytes_of(managed_module_name(&map->modules, code->method->module));
-        ret->module_path = without_extension(map->modules.list.items[code->method->module].path);
-        write_method_name(function, code->method->names);
-        return;
-    }
-    ret->kind = is_kernel_address(map->tracker->trace, site->address) ? FRAME_KERNEL : FRAME_NATIVE;
-    ret->module_path = without_extension(code->image ? code->image->path : NULL);
-    ret->module = code->image ? path_last_component(ret->module_path) : bytes_of("?");
-    ret->flags = code->symbol ? 0 : FRAME_UNRESOLVED;
-    if (code->symbol || code->image)
-        buffer_text(function, code->symbol ? code->symbol : "?");
-    else
-        buffer_printf(function, "0x%" PRIx64, site->address);
+    return &namer->images.items[image - namer->map->images.items];
 }
 
-static strata_error *name_site(const struct code_map *map, struct code_site *site,
-                               uint32_t *frame_of_method, struct buffer *function,
-                               struct profile *profile)
+static uint32_t method_index(const struct namer *namer, const struct method *method)
 {
-    uint32_t *known =
-        site->code.method ? &frame_of_method[site->code.method - map->methods.items] : NULL;
-    if (known && *known != NO_INDEX) {
-        site->frame = *known;
+    return (uint32_t)(method - namer->map->methods.items);
+}
+
+static strata_error *want(struct namer *namer, const struct symbol_identity *identity,
+                          enum symbol_kind kind, const char *image_path,
+                          const struct symbol_search **ret)
+{
+    if (!identity)
+        return NULL;
+    struct symbol_identity wanted = *identity;
+    wanted.kind = kind ? kind : identity->kind;
+    wanted.image_path = image_path;
+    return symbol_store_want(namer->symbols->store, &wanted, ret);
+}
+
+static strata_error *want_for_image(struct namer *namer, const struct code *code)
+{
+    const struct image *image = code->image;
+    struct owner *owner = image_owner(namer, image);
+    owner->is_used = true;
+    owner->symbols.has_recorded_names |= code->symbol != NULL;
+    if (owner->is_sought || (code->symbol && !namer->request->wants_lines))
+        return NULL;
+    owner->is_sought = true;
+    TRY(want(namer, image->symbols.native, 0, image->path, &owner->symbols.native));
+    /* Only an NGEN PDB leads from precompiled code to IL. */
+    if (!namer->request->wants_lines || image->mapping)
+        return NULL;
+    return want(namer, image->symbols.il, 0, image->path, &owner->symbols.il);
+}
+
+static struct bytes lower_path(struct namer *namer, const char *path)
+{
+    buffer_clear(&namer->text);
+    buffer_lower_case(&namer->text, bytes_of(path ? path : ""));
+    return buffer_contents(&namer->text);
+}
+
+/* Older runtimes do not say which PDB an assembly has, but the image at the same path may. */
+static strata_error *want_from_image(struct namer *namer, const char *path,
+                                     const struct symbol_search **ret)
+{
+    const struct code_map *map = namer->map;
+    for (uint32_t i = 0, id, is_new = !namer->image_of_path.count; is_new && i < map->images.count;
+         i++) {
+        TRY(strset_intern(&namer->image_paths, lower_path(namer, map->images.items[i].path), &id));
+        TRY(vec_extend(&namer->image_of_path, (size_t)id + 1, 0));
+        namer->image_of_path.items[id] = i;
+    }
+    uint32_t id = strset_find(&namer->image_paths, lower_path(namer, path));
+    if (id == NO_INDEX)
+        return NULL;
+    const struct image_symbols *symbols =
+        &map->images.items[namer->image_of_path.items[id]].symbols;
+    return want(namer, symbols->il ? symbols->il : symbols->native, SYMBOLS_IL_PDB, path, ret);
+}
+
+static strata_error *want_for_method(struct namer *namer, const struct method *method)
+{
+    struct owner *owner = &namer->assemblies.items[method->module];
+    owner->is_used = owner->symbols.has_recorded_names = owner->symbols.has_methods = true;
+    if (owner->is_sought || !il_maps_have(&namer->map->il_maps, method_index(namer, method)))
+        return NULL;
+    owner->is_sought = owner->symbols.has_il_maps = true;
+    const struct managed_module *module = &namer->map->modules.list.items[method->module];
+    struct symbol_identity identity = managed_module_identity(module, &namer->text);
+    TRY(buffer_status(&namer->text));
+    return identity.kind ? want(namer, &identity, 0, module->path, &owner->symbols.il)
+                         : want_from_image(namer, module->path, &owner->symbols.il);
+}
+
+static struct symbol_file *file_of(const struct symbol_search *search)
+{
+    return search ? search->file : NULL;
+}
+
+static strata_error *name_method(struct namer *namer, const struct method *method, uint32_t *ret)
+{
+    uint32_t *known = &namer->frame_of_method.items[method_index(namer, method)];
+    if (*known == NO_INDEX) {
+        const struct managed_modules *modules = &namer->map->modules;
+        buffer_clear(&namer->text);
+        write_method_name(&namer->text, method->names);
+        TRY(buffer_status(&namer->text));
+        struct frame_text text = {
+            .module = bytes_of(managed_module_name(modules, method->module)),
+            .module_path = without_extension(modules->list.items[method->module].path),
+            .function = buffer_contents(&namer->text),
+            .kind = FRAME_MANAGED,
+        };
+        TRY(profile_frame(namer->profile, &text, known));
+    }
+    *ret = *known;
+    return NULL;
+}
+
+static struct frame_text in_image(const struct namer *namer, const struct code_site *site)
+{
+    const struct image *image = site->code.image;
+    struct frame_text text = {.module_path = without_extension(image ? image->path : NULL)};
+    text.module = image ? path_last_component(text.module_path) : bytes_of("?");
+    text.kind =
+        is_kernel_address(namer->map->tracker->trace, site->address) ? FRAME_KERNEL : FRAME_NATIVE;
+    return text;
+}
+
+/* A Linux recording names native code as the linker or the recorder did, and jitted or ReadyToRun
+ * code as the runtime does. */
+static strata_error *read_recorded_name(struct namer *namer, const struct code *code,
+                                        struct frame_text *text)
+{
+    struct bytes name = bytes_of(code->symbol);
+    bool is_assembly = code->image && text_ends_with_nocase(bytes_of(code->image->path), ".dll");
+    bool is_jitted = strstr(code->symbol, "] ") && text_ends_with_nocase(name, "]");
+    buffer_clear(&namer->text);
+    struct bytes assembly =
+        is_assembly || is_jitted ? demangle_managed(name, &namer->text) : (struct bytes){0};
+    if (is_assembly || assembly.size) {
+        text->kind = FRAME_MANAGED;
+    } else {
+        buffer_clear(&namer->text);
+        demangle_elf(name, &namer->text);
+    }
+    if (!is_assembly && assembly.size)
+        text->module = text->module_path = assembly;
+    text->function = buffer_contents(&namer->text);
+    return buffer_status(&namer->text);
+}
+
+/* `name` stays where it is for as long as the trace is open, so its address stands for it. */
+static strata_error *name_native(struct namer *namer, const struct code_site *site,
+                                 struct bytes name, bool is_managed, uint32_t *ret)
+{
+    const struct image *image = site->code.image;
+    uint32_t subkey = image ? (uint32_t)(image - namer->map->images.items) : NO_INDEX;
+    if ((*ret = idmap_get(&namer->frame_of_name, (uintptr_t)name.data, subkey)) != NO_INDEX)
+        return NULL;
+    struct frame_text text = in_image(namer, site);
+    text.function = name;
+    text.kind = is_managed ? FRAME_MANAGED : text.kind;
+    if (site->code.symbol)
+        TRY(read_recorded_name(namer, &site->code, &text));
+    TRY(profile_frame(namer->profile, &text, ret));
+    return idmap_put(&namer->frame_of_name, (uintptr_t)name.data, subkey, *ret);
+}
+
+static strata_error *name_unresolved(struct namer *namer, struct code_site *site)
+{
+    struct owner *owner = site->code.image ? image_owner(namer, site->code.image) : NULL;
+    if (owner && owner->unnamed_frame) {
+        site->frame = owner->unnamed_frame - 1;
         return NULL;
     }
-    struct frame_text text = {0};
-    buffer_clear(function);
-    describe(map, site, function, &text);
-    TRY(buffer_status(function));
-    text.function = buffer_contents(function);
-    TRY(profile_frame(profile, &text, &site->frame));
-    if (known)
-        *known = site->frame;
+    struct frame_text text = in_image(namer, site);
+    text.flags = FRAME_UNRESOLVED;
+    buffer_clear(&namer->text);
+    buffer_printf(&namer->text, "0x%" PRIx64, site->address);
+    TRY(buffer_status(&namer->text));
+    text.function = owner ? bytes_of("?") : buffer_contents(&namer->text);
+    TRY(profile_frame(namer->profile, &text, &site->frame));
+    if (owner)
+        owner->unnamed_frame = site->frame + 1;
     return NULL;
+}
+
+/* Gives the site a frame that has the place's line too, if there is one. */
+static strata_error *add_line(struct namer *namer, struct symbol_file *file,
+                              struct code_place place, struct code_site *site)
+{
+    struct source_line line = {0};
+    if (file)
+        TRY(symbol_file_line(file, place, &line, NULL));
+    if (!line.line || !line.file.size)
+        return NULL;
+    struct profile *profile = namer->profile;
+    struct frame frame = profile->frames.items[site->frame];
+    frame.line = line.line;
+    TRY(strset_intern(&profile->strings, line.file, &frame.file));
+    TRY(profile_intern_frame(profile, frame, &site->frame));
+    return file_symbols_add_function(namer->symbols, strset_bytes(&profile->strings, frame.name),
+                                     line.file, (struct function_place){file, place});
+}
+
+static strata_error *name_managed_site(struct namer *namer, struct code_site *site)
+{
+    const struct method *method = site->code.method;
+    TRY(name_method(namer, method, &site->frame));
+    struct symbol_file *file = file_of(namer->assemblies.items[method->module].symbols.il);
+    if (!file || !method->token || method->flags & (METHOD_IS_DYNAMIC | METHOD_IS_STUB))
+        return NULL;
+    uint64_t offset = site->address - site->code.method_start;
+    offset -= offset && (site->is_return_address || namer->are_leaves_calls);
+    uint32_t il_offset;
+    if (!il_maps_find(&namer->map->il_maps, method_index(namer, method), offset, &il_offset))
+        return NULL;
+    return add_line(namer, file, (struct code_place){il_offset, method->token}, site);
+}
+
+/* A return address stands for the call before it. Windows compilers never end a function with a
+ * call, but on Linux one that does not return can be the last instruction. */
+static strata_error *find_function(struct symbol_file *file, const struct code_site *site,
+                                   uint64_t *address, struct bytes *ret)
+{
+    const struct image *image = site->code.image;
+    *address = site->address - image->base +
+               (image->has_shift ? image->file_offset + image->shift
+                                 : symbol_file_mapping_start(file, image->file_offset));
+    TRY(symbol_file_function(file, *address, ret));
+    if (!site->is_return_address)
+        return NULL;
+    struct bytes before;
+    TRY(symbol_file_function(file, *address - 1, &before));
+    if (before.size && (before.data == ret->data || file->reader == &elf_reader)) {
+        *ret = before;
+        --*address;
+    }
+    return NULL;
+}
+
+static strata_error *name_native_site(struct namer *namer, struct code_site *site)
+{
+    const struct code *code = &site->code;
+    const struct owner *owner = code->image ? image_owner(namer, code->image) : NULL;
+    struct symbol_file *file = owner ? file_of(owner->symbols.native) : NULL;
+    struct bytes name = {0};
+    struct code_place place = {0};
+    if (file)
+        TRY(find_function(file, site, &place.address, &name));
+    if (code->symbol)
+        name = bytes_of(code->symbol);
+    if (!name.size)
+        return name_unresolved(namer, site);
+    TRY(name_native(namer, site, name, file && file->is_managed, &site->frame));
+    if (!file || !namer->request->wants_lines)
+        return NULL;
+    struct code_place il;
+    TRY(symbol_file_il_place(file, place.address, &il));
+    return il.token ? add_line(namer, file_of(owner->symbols.il), il, site)
+                    : add_line(namer, file, place, site);
+}
+
+/* Of two images at one path, as after an update, the one without symbols needs explaining. */
+static void keep_worse(const struct symbol_search **kept, const struct symbol_search *search)
+{
+    if (search && (!*kept || !search->file))
+        *kept = search;
+}
+
+static strata_error *record_owner(struct namer *namer, const struct owner *owner, const char *path)
+{
+    struct module_symbols *module;
+    if (!owner->is_used)
+        return NULL;
+    TRY(file_symbols_module(namer->symbols, without_extension(path), &module));
+    keep_worse(&module->native, owner->symbols.native);
+    keep_worse(&module->il, owner->symbols.il);
+    module->has_recorded_names |= owner->symbols.has_recorded_names;
+    module->has_methods |= owner->symbols.has_methods;
+    module->has_il_maps |= owner->symbols.has_il_maps;
+    return NULL;
+}
+
+static strata_error *record_modules(struct namer *namer)
+{
+    const struct code_map *map = namer->map;
+    namer->symbols->is_windows = map->tracker->trace->has_kernel_stacks;
+    namer->symbols->is_merged = map->is_merged;
+    namer->symbols->has_rundown = map->has_rundown;
+    namer->symbols->has_images = map->images.count;
+    for (size_t i = 0; i < map->images.count; i++)
+        TRY(record_owner(namer, &namer->images.items[i], map->images.items[i].path));
+    for (size_t i = 0; i < map->modules.list.count; i++)
+        TRY(record_owner(namer, &namer->assemblies.items[i], map->modules.list.items[i].path));
+    return NULL;
+}
+
+/* A missing file is common and `strata symbols` lists it. A wrong or broken one is news. */
+static strata_error *note_problem(struct namer *namer, const struct symbol_search *search,
+                                  size_t most_notes)
+{
+    struct notes *notes = &namer->profile->notes;
+    if (!search || notes->list.count >= most_notes)
+        return NULL;
+    if (search->file && search->file->damage)
+        return notes_add(notes, NOTE_UNRESOLVED, "%s is damaged in part: %s.", search->location,
+                         search->file->damage);
+    if (search->file || search->problem == PROBLEM_ABSENT)
+        return NULL;
+    return notes_add(notes, NOTE_UNRESOLVED, "No usable %s: %s.",
+                     identity_file_name(&search->identity), search->explanation);
+}
+
+static strata_error *note_problems(struct namer *namer)
+{
+    size_t most_notes = namer->profile->notes.list.count + MAX_PROBLEM_NOTES;
+    for (size_t i = 0; i < namer->images.count; i++) {
+        TRY(note_problem(namer, namer->images.items[i].symbols.native, most_notes));
+        TRY(note_problem(namer, namer->images.items[i].symbols.il, most_notes));
+    }
+    for (size_t i = 0; i < namer->assemblies.count; i++)
+        TRY(note_problem(namer, namer->assemblies.items[i].symbols.il, most_notes));
+    return NULL;
+}
+
+static strata_error *name_all(struct namer *namer, struct code_site *sites, size_t count)
+{
+    const struct code_map *map = namer->map;
+    const struct work *work = namer->request->work;
+    TRY(vec_extend(&namer->frame_of_method, map->methods.count, 0xFF));
+    TRY(vec_extend(&namer->images, map->images.count, 0));
+    TRY(vec_extend(&namer->assemblies, map->modules.list.count, 0));
+    for (size_t i = 0; i < count; i++) {
+        if (sites[i].code.method)
+            TRY(want_for_method(namer, sites[i].code.method));
+        else if (sites[i].code.image)
+            TRY(want_for_image(namer, &sites[i].code));
+    }
+    TRY(symbol_store_find(namer->symbols->store, work, &namer->profile->notes));
+    for (size_t i = 0; i < count; i++) {
+        if (i % 1024 == 0)
+            TRY(work_step(work, "naming frames", i, count));
+        TRY(sites[i].code.method ? name_managed_site(namer, &sites[i])
+                                 : name_native_site(namer, &sites[i]));
+    }
+    TRY(note_problems(namer));
+    return namer->request->wants_lines ? record_modules(namer) : NULL;
 }
 
 strata_error *name_sites(struct strata_file *file, const struct code_map *map,
                          const struct profile_request *request, struct code_site *sites,
                          size_t count, struct profile *profile)
 {
-    (void)file;
-    (void)request;
-    vec_u32 frame_of_method = {0};
-    struct buffer function = {0};
-    strata_error *error = vec_extend(&frame_of_method, map->methods.count, 0xFF);
-    for (size_t i = 0; !error && i < count; i++)
-        error = name_site(map, &sites[i], frame_of_method.items, &function, profile);
-    vec_free(&frame_of_method);
-    buffer_free(&function);
+    struct bytes metric = bytes_of(profile->metric.name);
+    struct namer namer = {
+        .map = map,
+        .request = request,
+        .profile = profile,
+        .are_leaves_calls = !bytes_are(metric, "cpu") && !bytes_are(metric, "wall") &&
+                            !bytes_are(metric, "samples"),
+    };
+    TRY(file_symbols(file, request->symbols, &namer.symbols));
+    strata_error *error = name_all(&namer, sites, count);
+    vec_free(&namer.images);
+    vec_free(&namer.assemblies);
+    vec_free(&namer.frame_of_method);
+    idmap_free(&namer.frame_of_name);
+    strset_free(&namer.image_paths);
+    vec_free(&namer.image_of_path);
+    buffer_free(&namer.text);
     return error;
 }
 

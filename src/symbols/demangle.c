@@ -80,25 +80,37 @@ void demangle_elf(struct bytes name, struct buffer *out)
     buffer_bytes(out, bare.size && !is_stub ? bare : name);
 }
 
-void demangle_managed(struct bytes name, struct buffer *out)
+static struct bytes without_tier(struct bytes method)
 {
+    const uint8_t *last = memrchr(method.data, ')', method.size);
+    size_t end = last ? (size_t)(last - method.data) + 1 : method.size;
+    return end < method.size && method.data[end] == '[' ? bytes_at(method.data, end) : method;
+}
+
+struct bytes demangle_managed(struct bytes name, struct buffer *out)
+{
+    struct bytes assembly = {0};
     size_t type = 0, depth = 0;
     for (size_t i = 0; i + 1 < name.size; i++) {
         uint8_t letter = name.data[i];
         if (letter == '<' || letter == '[' || letter == '(') {
             depth++;
         } else if (depth && (letter == '>' || letter == ']' || letter == ')')) {
-            /* A bracket that opens the type holds its assembly. */
-            if (--depth == 0 && name.data[type] == '[')
+            /* A bracket that opens a type holds its assembly. The last type is the method's. */
+            if (--depth == 0 && name.data[type] == '[') {
+                assembly = bytes_at(name.data + type + 1, i - type - 1);
                 type = i + 1;
+            }
         } else if (!depth && letter == ' ') {
+            assembly.size = type == i ? assembly.size : 0;
             type = i + 1;
         } else if (!depth && letter == ':' && name.data[i + 1] == ':') {
             buffer_write(out, name.data + type, i - type);
             buffer_char(out, '.');
-            buffer_write(out, name.data + i + 2, name.size - i - 2);
-            return;
+            buffer_bytes(out, without_tier(bytes_at(name.data + i + 2, name.size - i - 2)));
+            return assembly;
         }
     }
     buffer_bytes(out, name);
+    return (struct bytes){0};
 }

@@ -10,7 +10,8 @@
 void demangle_windows(struct bytes name, bool is_x86, struct buffer *out);
 /* C++ and Rust names in ELF files, with parameters and without a return type or symbol version. */
 void demangle_elf(struct bytes name, struct buffer *out);
-/* "Result [Assembly]Type::Method(args)", as ReadyToRun maps have it, to "Type.Method(args)". */
-void demangle_managed(struct bytes name, struct buffer *out);
+/* "Result [Assembly] Type::Method(args)[Tier]", as in ReadyToRun maps and Linux recordings, to
+ * "Type.Method(args)". Gives the assembly, which may be left out as the result and the tier may. */
+struct bytes demangle_managed(struct bytes name, struct buffer *out);
 
 #endif

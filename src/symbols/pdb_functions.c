@@ -214,16 +214,6 @@ struct bytes pdb_split_token(struct bytes name, uint32_t *token)
     return bytes_at(name.data, name.size - suffix.size);
 }
 
-/* The seldom-run part of a method counts as that method. */
-static struct bytes managed_name(struct bytes name)
-{
-    static const char cold[] = "[COLD] ";
-    if (bytes_start_with(name, cold))
-        name = bytes_at(name.data + strlen(cold), name.size - strlen(cold));
-    uint32_t token;
-    return pdb_split_token(name, &token);
-}
-
 static strata_error *readable_name(struct symbol_file *file, struct range *symbol,
                                    struct bytes *ret)
 {
@@ -260,7 +250,8 @@ strata_error *pdb_function(struct symbol_file *file, uint64_t address, struct by
         return NULL;
     if (!file->is_managed && !is_plain)
         return readable_name(file, symbol, ret);
-    *ret = file->is_managed ? managed_name(symbol->data) : symbol->data;
+    uint32_t token;
+    *ret = file->is_managed ? pdb_split_token(symbol->data, &token) : symbol->data;
     return NULL;
 }
 

@@ -57,7 +57,7 @@ static strata_error *copy_text(struct arena *arena, const char **text)
 }
 
 strata_error *symbol_store_want(struct symbol_store *store, const struct symbol_identity *identity,
-                                struct symbol_search **ret)
+                                const struct symbol_search **ret)
 {
     struct digest digest = digest_of(bytes_at(identity->id, sizeof identity->id),
                                      (uint64_t)identity->kind << 32 | identity->age);
@@ -66,8 +66,9 @@ strata_error *symbol_store_want(struct symbol_store *store, const struct symbol_
         *ret = store->searches.items[index];
         return NULL;
     }
-    struct symbol_search *search = *ret = arena_new(&store->arena, struct symbol_search, 1);
+    struct symbol_search *search = arena_new(&store->arena, struct symbol_search, 1);
     TRY(allocated(search));
+    *ret = search;
     search->identity = *identity;
     search->is_done = store->options.is_off;
     TRY(copy_text(&store->arena, &search->identity.name));

@@ -20,7 +20,7 @@ void symbol_store_free(struct symbol_store *store);
 /* Copies the identity. The search is the store's; equal identities share one. */
 MUST_CHECK strata_error *symbol_store_want(struct symbol_store *store,
                                            const struct symbol_identity *identity,
-                                           struct symbol_search **ret);
+                                           const struct symbol_search **ret);
 /* Finishes every search. Adds notes on what is wrong with the symbol path. */
 MUST_CHECK strata_error *symbol_store_find(struct symbol_store *store, const struct work *work,
                                            struct notes *notes);

@@ -15,6 +15,13 @@ static void x86(struct bytes name, struct buffer *out)
     demangle_windows(name, true, out);
 }
 
+static void managed(struct bytes name, struct buffer *out)
+{
+    struct bytes assembly = demangle_managed(name, out);
+    if (assembly.size)
+        buffer_printf(out, " in %.*s", BYTES_ARGS(assembly));
+}
+
 static void check(void demangle(struct bytes, struct buffer *), const struct example *examples,
                   size_t count)
 {
@@ -83,15 +90,19 @@ TEST(elf_names)
     check(demangle_elf, examples, COUNT_OF(examples));
 }
 
-TEST(ready_to_run_names)
+TEST(managed_names)
 {
     const struct example examples[] = {
         {"System.Int32 N.P::Twice(System.Int32, T)", "N.P.Twice(System.Int32, T)"},
         {"N.P::.ctor()", "N.P..ctor()"},
-        {"Map`2<A, B>[] [Lib]N.List`1<System.Int32[]>::Get()", "N.List`1<System.Int32[]>.Get()"},
+        {"Map`2<A, B>[] [Lib]N.List`1<System.Int32[]>::Get()",
+         "N.List`1<System.Int32[]>.Get() in Lib"},
+        {"instance int32[] [App] N.P::Run(class [Lib]N.T[])[OptimizedTier1]",
+         "N.P.Run(class [Lib]N.T[]) in App"},
+        {"[Lib]N.Result N.P::Run()", "N.P.Run()"},
         {"stub", NULL},
     };
-    check(demangle_managed, examples, COUNT_OF(examples));
+    check(managed, examples, COUNT_OF(examples));
 }
 
 static void assert_unchanged(void demangle(struct bytes, struct buffer *), struct buffer *name)
@@ -145,7 +156,7 @@ int main(void)
         cmocka_unit_test(visual_cpp_names),
         cmocka_unit_test(c_decorations_depend_on_the_machine),
         cmocka_unit_test(elf_names),
-        cmocka_unit_test(ready_to_run_names),
+        cmocka_unit_test(managed_names),
         cmocka_unit_test(names_that_nest_or_expand_without_end_stay_as_they_are),
         cmocka_unit_test(a_changed_or_cut_name_still_gives_some_name),
     };
