@@ -1,41 +1,141 @@
-#include "query/emit.h"
-#include "query/file_profile.h"
+#include <time.h>
 
-static strata_error *add_metrics(struct query *query, struct strata_file *file,
-                                 metric_names *metrics, struct table *facts)
+#include "query/emit.h"
+#include "query/file_heap.h"
+#include "query/file_profile.h"
+#include "query/file_runtime.h"
+#include "runtime/process_tracker.h"
+
+struct description {
+    struct query *query;
+    struct strata_file *file;
+    struct table facts;
+    metric_names metrics;
+    struct buffer text;
+};
+
+static void add_number(struct table *facts, const char *key, double value, enum unit unit)
 {
-    TRY(file_metrics(file, &query->work, metrics));
-    struct buffer list = {0};
-    for (size_t i = 0; i < metrics->count; i++)
-        buffer_printf(&list, "%s%s", i ? ", " : "", metrics->items[i]);
-    table_text(facts, "metrics");
-    table_text(facts, metrics->count ? buffer_string(&list) : NULL);
-    strata_error *error = buffer_status(&list);
-    buffer_free(&list);
-    return error;
+    table_text(facts, key);
+    (unit == UNIT_MS ? table_real : table_whole)(facts, value);
+    table_set_unit(facts, unit);
 }
 
-static strata_error *describe(struct query *query, metric_names *metrics, struct table *facts)
+static void add_start_time(struct table *facts, int64_t unix_ns)
 {
-    struct strata_file *file;
-    TRY(query_file(query, query->operands.items[0], &file));
+    time_t seconds = (time_t)(unix_ns / 1000000000);
+    struct tm date;
+    char text[32];
+    table_text(facts, "start_time");
+    if (unix_ns && gmtime_r(&seconds, &date) && strftime(text, sizeof text, "%FT%T", &date))
+        table_printf(facts, "%s.%03dZ", text, (int)(unix_ns / 1000000 % 1000));
+    else
+        table_null(facts);
+}
+
+static strata_error *describe_events(struct description *description)
+{
+    struct table *facts = &description->facts;
+    const struct trace *trace = description->file->trace;
+    const struct processes *processes;
+    TRY(trace_processes(description->file, &description->query->work, &processes));
+    size_t known = 0;
+    for (size_t i = 0; i < processes->list.count; i++)
+        known += processes->list.items[i].pid != UNKNOWN_ID;
+    add_start_time(facts, trace->start_unix_ns);
+    add_number(facts, "duration_ms", trace_ms(trace, trace->last_ticks), UNIT_MS);
+    add_number(facts, "events", (double)trace->event_count, UNIT_COUNT);
+    add_number(facts, "lost_events", (double)trace->lost_events, UNIT_COUNT);
+    add_number(facts, "processors", trace->cpu_count ? (double)trace->cpu_count : NAN, UNIT_COUNT);
+    add_number(facts, "pointer_size", trace->pointer_size, UNIT_BYTES);
+    add_number(facts, "processes", (double)known, UNIT_COUNT);
+    if (processes->list.count == 1) {
+        process_label(&processes->list.items[0], &description->text);
+        table_text(facts, "process");
+        table_text(facts, buffer_string(&description->text));
+        table_text(facts, "command_line");
+        table_text(facts, processes->list.items[0].command_line);
+    }
+    return NULL;
+}
+
+/* Adds the counts that it finds on the way. */
+static strata_error *find_offers(struct description *description, unsigned *ret)
+{
+    struct strata_file *file = description->file;
+    const struct work *work = &description->query->work;
+    const struct heap *heap;
+    const struct gc_log *gc;
+    const struct jit_log *jit;
+    TRY(file_metrics(file, work, &description->metrics));
+    TRY(file_gc_log(file, work, &gc));
+    TRY(file_jit_log(file, work, &jit));
+    TRY(file_snapshots(file, work, &heap));
+    if (gc->is_recorded)
+        add_number(&description->facts, "collections", (double)gc->collections.count, UNIT_COUNT);
+    if (jit->is_recorded)
+        add_number(&description->facts, "compilations", (double)jit->compilations.count,
+                   UNIT_COUNT);
+    *ret = (description->metrics.count ? NEEDS_PROFILE : 0) | (file->trace ? NEEDS_EVENTS : 0) |
+           (heap->snapshots.count ? NEEDS_HEAP : 0) |
+           (gc->collections.count ? NEEDS_COLLECTIONS : 0) |
+           (jit->compilations.count ? NEEDS_COMPILATIONS : 0);
+    return file_describe_snapshots(file, work, &description->facts);
+}
+
+static void add_lists(struct description *description, unsigned offers)
+{
+    struct buffer *list = &description->text;
+    buffer_clear(list);
+    for (size_t i = 0; i < description->metrics.count; i++)
+        buffer_printf(list, "%s%s", i ? ", " : "", description->metrics.items[i]);
+    table_text(&description->facts, "metrics");
+    table_text(&description->facts, list->size ? buffer_string(list) : NULL);
+
+    buffer_clear(list);
+    for (const struct command *const *command = all_commands; *command; command++) {
+        if ((!(*command)->needs || (*command)->needs & offers) &&
+            (!(*command)->applies || (*command)->applies(description->file)))
+            buffer_printf(list, "%s%s", list->size ? ", " : "", (*command)->name);
+    }
+    table_text(&description->facts, "commands");
+    table_text(&description->facts, buffer_string(list));
+}
+
+static strata_error *describe(struct description *description)
+{
+    struct query *query = description->query;
+    struct table *facts = &description->facts;
+    TRY(query_file(query, query->operands.items[0], &description->file));
+    struct strata_file *file = description->file;
     table_add_column(facts, "key", UNIT_NONE, 0);
-    table_add_column(facts, "value", UNIT_NONE, COLUMN_WIDE);
+    table_add_column(facts, "value", UNIT_NONE, 0);
     table_text(facts, "format");
     table_text(facts, file->format->name);
     if (file->format->describe)
         TRY(file->format->describe(file, &query->work, facts));
-    TRY(add_metrics(query, file, metrics, facts));
+    /* A log describes itself; its events are only one view of it. */
+    if (file->trace && !file->format->profile)
+        TRY(describe_events(description));
+    unsigned offers;
+    TRY(find_offers(description, &offers));
+    table_text(facts, "damaged");
+    table_bool(facts, notes_find(&file->notes, NOTE_TRUNCATED) != NULL);
+    add_lists(description, offers);
+    TRY(buffer_status(&description->text));
+    /* The facts are few, and the last are the ones that say what to do next. */
+    if (!query_has(query, "rows"))
+        query->row_limit = SIZE_MAX;
     return emit_table(query, facts);
 }
 
 static strata_error *run(struct query *query)
 {
-    struct table facts = {0};
-    metric_names metrics = {0};
-    strata_error *error = describe(query, &metrics, &facts);
-    vec_free(&metrics);
-    table_free(&facts);
+    struct description description = {.query = query};
+    strata_error *error = describe(&description);
+    vec_free(&description.metrics);
+    table_free(&description.facts);
+    buffer_free(&description.text);
     return error;
 }
 

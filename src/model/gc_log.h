@@ -24,7 +24,8 @@ struct collection {
 struct gc_log {
     VEC(struct collection) collections; /* by start */
     struct processes processes;
-    double end_ms; /* of the recording */
+    bool is_recorded; /* a collection would have been logged */
+    double end_ms;    /* of the recording */
     struct notes notes;
     struct arena arena;
 };

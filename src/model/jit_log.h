@@ -19,6 +19,7 @@ struct compilation {
 /* A zeroed log is empty. */
 struct jit_log {
     VEC(struct compilation) compilations; /* in any order */
+    bool is_recorded;                     /* a compilation would have been logged */
     struct processes processes;
     struct notes notes;
     struct arena arena;

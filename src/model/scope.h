@@ -26,6 +26,14 @@ static inline bool scope_has_time(const struct scope *scope, double time_ms)
 /* `name` may be NULL. */
 bool scope_has_thread(const struct scope *scope, uint32_t tid, const char *name);
 
+/* For a record of `process`, given what scope_pick_process() picked. Its time may be NAN. */
+static inline bool scope_has_record(const struct scope *scope, uint32_t picked, uint32_t process,
+                                    uint32_t tid, double time_ms)
+{
+    return (picked == NO_INDEX || picked == process) && scope_has_thread(scope, tid, NULL) &&
+           (!scope_bounds_time(scope) || scope_has_time(scope, time_ms));
+}
+
 /* The index of the process that the scope names, or NO_INDEX if it names none. Case and ".exe"
  * are ignored. Of several, it is the last one started, and a note names the others. If there is
  * no such process, the error lists the busiest. */

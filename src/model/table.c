@@ -1,6 +1,5 @@
 #include "model/table.h"
 
-#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -53,6 +52,14 @@ void table_real(struct table *table, double value)
 {
     table_cell(table,
                (struct cell){.real = value, .type = isfinite(value) ? CELL_REAL : CELL_NULL});
+}
+
+void table_whole(struct table *table, double value)
+{
+    if (fabs(value) < 9e18)
+        table_int(table, llround(value));
+    else
+        table_real(table, value);
 }
 
 void table_bool(struct table *table, bool value)

@@ -5,6 +5,8 @@
 #ifndef STRATA_MODEL_TABLE_H
 #define STRATA_MODEL_TABLE_H
 
+#include <math.h>
+
 #include "base/arena.h"
 #include "base/bytes.h"
 #include "base/vec.h"
@@ -85,6 +87,8 @@ void table_uint(struct table *table, uint64_t value);
 void table_id(struct table *table, uint32_t id);
 /* NAN, the value of what was not measured, becomes null; so do infinities. */
 void table_real(struct table *table, double value);
+/* Likewise, for bytes or a count held as a double: rounded to an integer. */
+void table_whole(struct table *table, double value);
 void table_bool(struct table *table, bool value);
 void table_address(struct table *table, uint64_t address);
 /* These copy. A NULL `text` becomes null. */
@@ -117,6 +121,12 @@ static inline bool cell_is_text(const struct cell *cell)
 static inline struct bytes cell_text(const struct cell *cell)
 {
     return bytes_at(cell->text, cell->size);
+}
+
+/* A sum that leaves out what was not measured, and is NAN only if nothing was. */
+static inline double add_known(double sum, double value)
+{
+    return isnan(sum) ? value : isnan(value) ? sum : sum + value;
 }
 
 /* NAN for null and text. */

@@ -33,7 +33,13 @@ extern const struct option table_options[];
 enum command_topic { TOPIC_OVERVIEW, TOPIC_STACKS, TOPIC_EVENTS, TOPIC_HEAPS, TOPIC_RECORDING };
 
 /* What a file must offer for a command to apply to it; `strata info` lists those that do. */
-enum command_needs { NEEDS_PROFILE = 1, NEEDS_EVENTS = 2, NEEDS_HEAP = 4 };
+enum command_needs {
+    NEEDS_PROFILE = 1,
+    NEEDS_EVENTS = 2,
+    NEEDS_HEAP = 4,
+    NEEDS_COLLECTIONS = 8,
+    NEEDS_COMPILATIONS = 16,
+};
 
 struct query;
 struct strata_file;

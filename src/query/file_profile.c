@@ -1,12 +1,20 @@
 #include "query/file_profile.h"
 
+#include "query/heap_profile.h"
 #include "runtime/trace_profile.h"
 
-strata_error *file_metrics(struct strata_file *file, const struct work *work, metric_names *ret)
+static strata_error *stack_metrics(struct strata_file *file, const struct work *work,
+                                   metric_names *ret)
 {
     if (file->format->metrics)
         return file->format->metrics(file, work, ret);
     return file->trace ? trace_metrics(file, work, ret) : NULL;
+}
+
+strata_error *file_metrics(struct strata_file *file, const struct work *work, metric_names *ret)
+{
+    TRY(stack_metrics(file, work, ret));
+    return file_heap_metrics(file, work, ret);
 }
 
 static strata_error *missing_metric(const char *name, const metric_names *present)
@@ -54,16 +62,22 @@ static strata_error *try_events(struct strata_file *file, struct profile_request
 static strata_error *load(struct strata_file *file, struct profile_request request,
                           metric_names *present, struct profile *ret)
 {
+    if (request.metric && is_heap_metric(request.metric))
+        return file_heap_profile(file, &request, ret);
     /* Listing a trace's metrics takes a scan of its own, so try the likely one first. */
     bool has_data;
     TRY(try_events(file, request, ret, &has_data));
     if (has_data)
         return NULL;
-    TRY(file_metrics(file, request.work, present));
+    TRY(stack_metrics(file, request.work, present));
+    if (request.metric ? !metric_names_contain(present, request.metric) : !present->count)
+        TRY(file_heap_metrics(file, request.work, present));
     if (!request.metric)
         request.metric = present->count ? present->items[0] : "cpu";
     if (!metric_names_contain(present, request.metric))
         return missing_metric(request.metric, present);
+    if (is_heap_metric(request.metric))
+        return file_heap_profile(file, &request, ret);
     if (file->format->profile)
         return load_listed(file, &request, ret);
     TRY(try_events(file, request, ret, &has_data));

@@ -78,12 +78,18 @@ strata_error *query_file(struct query *query, const char *path, struct strata_fi
     return vec_push(&query->files, *ret);
 }
 
+static strata_error *check_strictly(const struct query *query, const struct notes *notes)
+{
+    const struct note *damage = notes_find(notes, NOTE_TRUNCATED);
+    if (!damage || !query_has(query, "strict"))
+        return NULL;
+    return error_bad_input("refused because of --strict. %s", damage->text);
+}
+
 static strata_error *take_notes(struct query *query, const struct strata_file *file,
                                 bool names_file)
 {
-    const struct note *damage = notes_find(&file->notes, NOTE_TRUNCATED);
-    if (damage && query_has(query, "strict"))
-        return error_bad_input("%s: refused because of --strict. %s", file->path, damage->text);
+    TRY(error_prefix(check_strictly(query, &file->notes), "%s", file->path));
     return notes_merge(&query->notes, &file->notes, names_file ? file->path : NULL);
 }
 
@@ -102,7 +108,7 @@ strata_error *query_gather_notes(struct query *query)
 {
     for (size_t i = 0; i < query->files.count; i++)
         TRY(take_notes(query, query->files.items[i], query->files_opened > 1));
-    return NULL;
+    return check_strictly(query, &query->notes);
 }
 
 int exit_status_of(const strata_error *error)
