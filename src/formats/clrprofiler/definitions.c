@@ -1,0 +1,398 @@
+/* The first pass over a CLRProfiler log: functions, types, modules and stacks. */
+#include <inttypes.h>
+
+#include "formats/clrprofiler/log.h"
+#include "model/log_events.h"
+
+enum { FAULT_MALFORMED, FAULT_REPEATED, FAULT_BASE, FAULT_UNDEFINED, FAULT_COUNT };
+
+static const struct fault_kind fault_kinds[FAULT_COUNT] = {
+    [FAULT_MALFORMED] = {NOTE_TRUNCATED, "A definition that cannot be read", "skipped"},
+    [FAULT_REPEATED] = {NOTE_TRUNCATED, "An id that is defined again", "the first one is used"},
+    [FAULT_BASE] = {NOTE_TRUNCATED, "A stack that builds on unknown frames",
+                    "those are shown as (unknown frame)"},
+    [FAULT_UNDEFINED] = {NOTE_UNRESOLVED, "A function or type that is never defined",
+                         "shown by its id"},
+};
+
+/* An `s` record. What its numbers mean depends on the record that uses it. */
+struct old_stack {
+    uint64_t id, line;
+    struct cursor numbers;
+    bool is_allocation;
+};
+
+struct definer {
+    struct clr_log *log;
+    struct lines lines;
+    struct fault faults[FAULT_COUNT];
+    uint32_t unknown_node; /* the end of a chain of unknown frames */
+    VEC(struct old_stack) old_stacks;
+    struct idtable old_stack_ids;
+    vec_u64 function_ids;
+    struct buffer name;
+};
+
+static strata_error *fault(struct definer *definer, int kind)
+{
+    fault_add(&definer->faults[kind], definer->lines.number);
+    return NULL;
+}
+
+static strata_error *find_item(struct definer *definer, struct clr_items *items, uint64_t id,
+                               uint32_t *ret)
+{
+    if ((*ret = idtable_get(&items->ids, id)) != NO_INDEX)
+        return NULL;
+    *ret = (uint32_t)items->list.count;
+    TRY(vec_push(&items->list, (struct clr_item){id, definer->lines.number, .module = NO_INDEX}));
+    return idtable_add(&items->ids, id, *ret);
+}
+
+/* Its name is in the definer's buffer. */
+static strata_error *define(struct definer *definer, struct clr_items *items, struct clr_item item)
+{
+    uint32_t index;
+    TRY(find_item(definer, items, item.id, &index));
+    if (items->list.items[index].is_defined)
+        return fault(definer, FAULT_REPEATED);
+    TRY(buffer_status(&definer->name));
+    TRY(strset_intern(&definer->log->names, buffer_contents(&definer->name), &item.name));
+    item.is_defined = true;
+    item.line = definer->lines.number;
+    items->list.items[index] = item;
+    return NULL;
+}
+
+/* The value of \uXXXX at the start of `text`, or -1. */
+static int escaped_unit(struct bytes text)
+{
+    if (text.size < 6 || !bytes_start_with(text, "\\u"))
+        return -1;
+    struct cursor digits = cursor_over(bytes_at(text.data + 2, 4));
+    uint64_t unit = word_hex_digits(&digits);
+    return digits.failed || cursor_left(&digits) ? -1 : (int)unit;
+}
+
+/* Undoes the escapes, and joins a type and its method with a dot as other frames do. */
+static void add_name(struct buffer *name, struct bytes text)
+{
+    for (size_t at = 0; at < text.size;) {
+        struct bytes rest = bytes_at(text.data + at, text.size - at);
+        int unit = escaped_unit(rest);
+        if (unit >= 0) {
+            int next = escaped_unit(bytes_at(rest.data + 6, rest.size - 6));
+            size_t count = unit >> 10 == 0x36 && next >> 10 == 0x37 ? 2 : 1;
+            uint16_t units[] = {unit ? (uint16_t)unit : 0xFFFD, (uint16_t)next};
+            buffer_utf16(name, bytes_at(units, 2 * count));
+            at += 6 * count;
+        } else if (bytes_start_with(rest, "::")) {
+            buffer_char(name, '.');
+            at += 2;
+        } else {
+            at += rest.data[0] == '\\' && rest.size > 1;
+            buffer_char(name, (char)text.data[at++]);
+        }
+    }
+}
+
+/* Up to the first blank outside angle brackets, or the first of all if a cut left them open. */
+static size_t name_size(struct bytes text)
+{
+    size_t first_blank = text.size, depth = 0;
+    for (size_t at = 0; at < text.size; at++) {
+        uint8_t letter = text.data[at];
+        if (is_blank(letter) && !depth)
+            return at;
+        if (is_blank(letter))
+            first_blank = MIN(first_blank, at);
+        depth += letter == '<';
+        depth -= letter == '>' && depth;
+        at += letter == '\\';
+    }
+    return first_blank;
+}
+
+/* Type.Method(args). Only conversion operators can differ in nothing but their result. */
+static void add_function_name(struct buffer *name, struct bytes text)
+{
+    size_t size = name_size(text);
+    struct bytes method = bytes_at(text.data, size);
+    struct bytes signature = bytes_at(text.data + size, text.size - size);
+    add_name(name, method);
+    const uint8_t *open = memchr(signature.data, '(', signature.size);
+    if (!open)
+        return;
+    add_name(name, bytes_at(open, (size_t)(text.data + text.size - open)));
+    if (text_ends_with_nocase(method, "op_Implicit") ||
+        text_ends_with_nocase(method, "op_Explicit")) {
+        struct bytes result = text_trim(bytes_at(signature.data, (size_t)(open - signature.data)));
+        size_t skipped = bytes_start_with(result, "static ") ? strlen("static ") : 0;
+        buffer_char(name, ':');
+        add_name(name, bytes_at(result.data + skipped, result.size - skipped));
+    }
+}
+
+/* Takes up to `most` numbers off the end of `text`, where names cannot hide them. They come last
+ * first. Gives how many. */
+static size_t take_last_numbers(struct bytes *text, size_t most, uint64_t *ret)
+{
+    size_t count = 0;
+    for (; count < most; count++) {
+        const uint8_t *blank = memrchr(text->data, ' ', text->size);
+        size_t before = blank ? (size_t)(blank - text->data) : 0;
+        if (!blank || !text_to_u64(bytes_at(blank + 1, text->size - before - 1), &ret[count]))
+            break;
+        *text = text_trim(bytes_at(text->data, before));
+    }
+    return count;
+}
+
+static strata_error *read_function(struct definer *definer, struct cursor *line)
+{
+    struct clr_item item = {word_number(line), .module = NO_INDEX};
+    struct bytes text = words_rest(line);
+    uint64_t numbers[4];
+    size_t count = line->failed ? 0 : take_last_numbers(&text, 4, numbers);
+    if ((count != 2 && count != 4) || numbers[count - 2] > MAX_CLR_SIZE)
+        return fault(definer, FAULT_MALFORMED);
+    item.address = numbers[count - 1];
+    item.code_size = numbers[count - 2];
+    if (count == 4) {
+        item.stack_id = numbers[0];
+        TRY(find_item(definer, &definer->log->modules, numbers[1], &item.module));
+    }
+    if (!item.id && bytes_start_with(text, "NATIVE FUNCTION"))
+        buffer_text(&definer->name, "NATIVE FUNCTION");
+    else
+        add_function_name(&definer->name, text);
+    return define(definer, &definer->log->functions, item);
+}
+
+static strata_error *read_type(struct definer *definer, struct cursor *line)
+{
+    struct clr_item item = {word_number(line)};
+    struct bytes text = words_rest(line);
+    if (line->failed)
+        return fault(definer, FAULT_MALFORMED);
+    item.is_finalizable = bytes_start_with(text, "1 ");
+    if (item.is_finalizable || bytes_start_with(text, "0 "))
+        text = text_trim(bytes_at(text.data + 2, text.size - 2));
+    add_name(&definer->name, text);
+    return define(definer, &definer->log->types, item);
+}
+
+static strata_error *read_module(struct definer *definer, struct cursor *line)
+{
+    struct clr_item item = {word_number(line)};
+    struct bytes text = words_rest(line);
+    uint64_t numbers[2];
+    size_t count = line->failed ? 0 : take_last_numbers(&text, 2, numbers);
+    if (!count)
+        return fault(definer, FAULT_MALFORMED);
+    item.address = numbers[count - 1];
+    buffer_bytes(&definer->name, text);
+    return define(definer, &definer->log->modules, item);
+}
+
+static strata_error *push_node(struct clr_log *log, uint32_t function, uint32_t *node)
+{
+    const struct clr_node *nodes = log->nodes.items;
+    struct clr_node parent = nodes[*node], far = nodes[parent.jump];
+    if (parent.depth == MAX_STACK_DEPTH)
+        return error_limit("a stack is more than %d frames deep", MAX_STACK_DEPTH);
+    if (log->nodes.count >= INT32_MAX)
+        return error_limit("the stacks have more than %d frames", INT32_MAX);
+    bool is_even = parent.depth - far.depth == far.depth - nodes[far.jump].depth;
+    struct clr_node child = {*node, function, parent.depth + 1, is_even ? far.jump : *node};
+    *node = (uint32_t)log->nodes.count;
+    return vec_push(&log->nodes, child);
+}
+
+static uint32_t ancestor(const struct clr_log *log, uint32_t node, uint64_t depth)
+{
+    const struct clr_node *nodes = log->nodes.items;
+    while (nodes[node].depth > depth)
+        node = nodes[nodes[node].jump].depth >= depth ? nodes[node].jump : nodes[node].parent;
+    return node;
+}
+
+/* The first `depth` frames of the base. Each stack builds on the one before, so giving up on one
+ * would lose all that follow. */
+static strata_error *shared_frames(struct definer *definer, uint64_t base_id, uint64_t depth,
+                                   uint32_t *ret)
+{
+    struct clr_log *log = definer->log;
+    uint32_t base = idtable_get(&log->stack_ids, base_id);
+    uint32_t node = base == NO_INDEX ? 0 : log->stacks.items[base].node;
+    if (log->nodes.items[node].depth < depth) {
+        TRY(fault(definer, FAULT_BASE));
+        while (log->nodes.items[definer->unknown_node].depth < depth)
+            TRY(push_node(log, 0, &definer->unknown_node));
+        node = definer->unknown_node;
+    }
+    *ret = ancestor(log, node, depth);
+    return NULL;
+}
+
+/* The line holds [type size] [base] function… */
+static strata_error *define_stack(struct definer *definer, uint64_t id, bool is_allocation,
+                                  uint64_t shared_depth, struct cursor *line)
+{
+    struct clr_log *log = definer->log;
+    uint64_t type_id = is_allocation ? word_number(line) : 0;
+    struct clr_stack stack = {0, NO_INDEX, is_allocation ? word_number(line) : 0};
+    uint64_t base_id = shared_depth ? word_number(line) : 0;
+    definer->function_ids.count = 0;
+    while (words_remain(line))
+        TRY(vec_push(&definer->function_ids, word_number(line)));
+    if (line->failed || stack.size > MAX_CLR_SIZE || shared_depth > MAX_STACK_DEPTH)
+        return fault(definer, FAULT_MALFORMED);
+    if (idtable_get(&log->stack_ids, id) != NO_INDEX)
+        return fault(definer, FAULT_REPEATED);
+    if (is_allocation)
+        TRY(find_item(definer, &log->types, type_id, &stack.type));
+    TRY(shared_frames(definer, base_id, shared_depth, &stack.node));
+    for (size_t i = 0; i < definer->function_ids.count; i++) {
+        uint32_t function;
+        TRY(find_item(definer, &log->functions, definer->function_ids.items[i], &function));
+        TRY(push_node(log, function, &stack.node));
+    }
+    if (log->stacks.count >= INT32_MAX)
+        return error_limit("there are more than %d stacks", INT32_MAX);
+    TRY(idtable_add(&log->stack_ids, id, (uint32_t)log->stacks.count));
+    return vec_push(&log->stacks, stack);
+}
+
+static strata_error *read_stack(struct definer *definer, struct cursor *line)
+{
+    uint64_t id = word_number(line), flags = word_number(line);
+    return define_stack(definer, id, flags & 1, flags / 4, line);
+}
+
+static strata_error *read_old_stack(struct definer *definer, struct cursor *line)
+{
+    uint64_t id = word_number(line);
+    if (line->failed)
+        return fault(definer, FAULT_MALFORMED);
+    if (idtable_get(&definer->old_stack_ids, id) != NO_INDEX)
+        return fault(definer, FAULT_REPEATED);
+    TRY(idtable_add(&definer->old_stack_ids, id, (uint32_t)definer->old_stacks.count));
+    return vec_push(&definer->old_stacks, (struct old_stack){id, definer->lines.number, *line});
+}
+
+static void mark_old_allocation(struct definer *definer, struct cursor *line)
+{
+    struct bytes text = words_rest(line);
+    uint64_t id;
+    uint32_t index =
+        take_last_numbers(&text, 1, &id) ? idtable_get(&definer->old_stack_ids, id) : NO_INDEX;
+    if (index != NO_INDEX)
+        definer->old_stacks.items[index].is_allocation = true;
+}
+
+static strata_error *read_line(struct definer *definer, struct cursor *line)
+{
+    uint8_t kind = lower_case(cursor_u8(line));
+    if (cursor_left(line) && !is_blank(*line->at))
+        return NULL;
+    definer->log->has_kind[kind] = true;
+    /* Calls and allocations are nearly all of a log, and mix unpredictably: one test for both. */
+    if (((kind == 'c') | (kind == '!')) && !definer->old_stacks.count)
+        return NULL;
+    buffer_clear(&definer->name);
+    switch (kind) {
+    case 'n':
+        return read_stack(definer, line);
+    case 's':
+        return read_old_stack(definer, line);
+    case 'f':
+        return read_function(definer, line);
+    case 't':
+        return read_type(definer, line);
+    case 'm':
+        return read_module(definer, line);
+    case 'a':
+    case '!':
+        mark_old_allocation(definer, line);
+        return NULL;
+    default:
+        return NULL;
+    }
+}
+
+static strata_error *name_undefined(struct definer *definer, struct clr_items *items,
+                                    const char *noun, const char *name_of_zero)
+{
+    for (size_t i = 0; i < items->list.count; i++) {
+        struct clr_item *item = &items->list.items[i];
+        if (item->is_defined)
+            continue;
+        buffer_clear(&definer->name);
+        if (item->id) {
+            buffer_printf(&definer->name, "(%s %" PRIu64 ")", noun, item->id);
+            fault_add(&definer->faults[FAULT_UNDEFINED], item->line);
+        } else {
+            buffer_text(&definer->name, name_of_zero);
+        }
+        TRY(buffer_status(&definer->name));
+        TRY(strset_intern(&definer->log->names, buffer_contents(&definer->name), &item->name));
+    }
+    return NULL;
+}
+
+static strata_error *read_lines(struct definer *definer, const struct work *work)
+{
+    struct clr_log *log = definer->log;
+    struct clr_item unknown = {UINT64_MAX, .is_defined = true, .module = NO_INDEX};
+    uint32_t empty;
+    TRY(strset_intern(&log->names, bytes_of(""), &empty));
+    TRY(strset_intern(&log->names, bytes_of("(unknown frame)"), &unknown.name));
+    TRY(vec_push(&log->functions.list, unknown));
+    TRY(vec_push(&log->nodes, (struct clr_node){0}));
+    TRY(vec_push(&log->stacks, (struct clr_stack){0, NO_INDEX}));
+    TRY(idtable_add(&log->stack_ids, 0, 0));
+
+    struct pass pass = {&log->file->members.items[0]->blob, work, "reading stacks"};
+    for (struct cursor line; lines_next(&definer->lines, &line);) {
+        TRY(pass_reach(&pass, line.start));
+        TRY(read_line(definer, &line));
+    }
+    for (size_t i = 0; i < definer->old_stacks.count; i++) {
+        struct old_stack *old = &definer->old_stacks.items[i];
+        definer->lines.number = old->line;
+        TRY(define_stack(definer, old->id, old->is_allocation, 0, &old->numbers));
+    }
+    TRY(name_undefined(definer, &log->functions, "function", "NATIVE FUNCTION"));
+    TRY(name_undefined(definer, &log->types, "type", "(free space)"));
+    return faults_report(definer->faults, fault_kinds, FAULT_COUNT, "line", &log->file->notes);
+}
+
+strata_error *clr_read_definitions(struct clr_log *log, const struct work *work)
+{
+    struct definer definer = {.log = log, .lines = {log->file->contents}};
+    strata_error *error = read_lines(&definer, work);
+    vec_free(&definer.old_stacks);
+    idtable_free(&definer.old_stack_ids);
+    vec_free(&definer.function_ids);
+    buffer_free(&definer.name);
+    return error;
+}
+
+struct bytes clr_module_name(const struct clr_log *log, uint32_t module)
+{
+    return log_module_name(module == NO_INDEX ? "" : clr_name(log, &log->modules, module));
+}
+
+void clr_free_definitions(struct clr_log *log)
+{
+    struct clr_items *all[] = {&log->functions, &log->types, &log->modules};
+    for (size_t i = 0; i < COUNT_OF(all); i++) {
+        vec_free(&all[i]->list);
+        idtable_free(&all[i]->ids);
+    }
+    strset_free(&log->names);
+    vec_free(&log->nodes);
+    vec_free(&log->stacks);
+    idtable_free(&log->stack_ids);
+}

@@ -1,0 +1,286 @@
+/* The later passes over a CLRProfiler log: checks each record and gives it a time. */
+#include "formats/clrprofiler/log.h"
+
+enum {
+    FAULT_UNKNOWN_KIND,
+    FAULT_MALFORMED,
+    FAULT_UNKNOWN_STACK,
+    FAULT_UNKNOWN_TYPE,
+    FAULT_CUT,
+    FAULT_COUNT
+};
+
+static const struct fault_kind fault_kinds[FAULT_COUNT] = {
+    [FAULT_UNKNOWN_KIND] = {NOTE_TRUNCATED, "A record of an unknown kind", "skipped"},
+    [FAULT_MALFORMED] = {NOTE_TRUNCATED, "A record that cannot be read", "skipped"},
+    [FAULT_UNKNOWN_STACK] = {NOTE_TRUNCATED, "A record with an unknown stack id", "skipped"},
+    [FAULT_UNKNOWN_TYPE] = {NOTE_UNRESOLVED, "An object with an unknown type id",
+                            "shown by that id"},
+    [FAULT_CUT] = {NOTE_TRUNCATED, "The file ends inside a record", "skipped"},
+};
+
+struct reader {
+    const struct clr_log *log;
+    struct lines lines;
+    struct pass pass;
+    struct fault faults[FAULT_COUNT];
+    int64_t now_ns, unused_ns; /* the second is the first time that no record has had */
+    vec_u64 numbers;
+    clr_visitor *visit;
+    void *context;
+};
+
+static strata_error *fault(struct reader *reader, int kind)
+{
+    fault_add(&reader->faults[kind], reader->lines.number);
+    return NULL;
+}
+
+static inline strata_error *deliver(struct reader *reader, struct clr_record *record)
+{
+    record->time_ns = reader->now_ns;
+    record->line = reader->lines.number;
+    reader->unused_ns = reader->now_ns + 1;
+    return reader->visit(reader->context, record);
+}
+
+/* For a record whose line has been read to its end. */
+static inline strata_error *deliver_with_stack(struct reader *reader, struct cursor *line,
+                                               uint64_t tid, uint64_t stack_id,
+                                               struct clr_record *record)
+{
+    if (words_remain(line) || line->failed || tid > UINT32_MAX)
+        return fault(reader, FAULT_MALFORMED);
+    record->tid = (uint32_t)tid;
+    record->stack = idtable_get(&reader->log->stack_ids, stack_id);
+    if (record->stack == NO_INDEX || (record->kind == CLR_ALLOCATION &&
+                                      reader->log->stacks.items[record->stack].type == NO_INDEX))
+        return fault(reader, FAULT_UNKNOWN_STACK);
+    return deliver(reader, record);
+}
+
+static strata_error *read_handle(struct reader *reader, struct cursor *line,
+                                 struct clr_record *record)
+{
+    uint64_t tid = word_number(line), numbers[2] = {word_number(line)};
+    numbers[1] = record->kind == CLR_HANDLE_CREATE ? word_number(line) : 0;
+    record->numbers = numbers;
+    strata_error *error = deliver_with_stack(reader, line, tid, word_number(line), record);
+    record->numbers = NULL;
+    return error;
+}
+
+/* The first pass has read it, and noted its faults. */
+static strata_error *read_definition(struct reader *reader, struct cursor *line,
+                                     const struct clr_items *items, struct clr_record *record)
+{
+    record->item = idtable_get(&items->ids, word_number(line));
+    if (record->item == NO_INDEX)
+        return NULL;
+    const struct clr_item *item = &items->list.items[record->item];
+    if (!item->is_defined || item->line != reader->lines.number)
+        return NULL;
+    record->stack = idtable_get(&reader->log->stack_ids, item->stack_id);
+    record->stack = record->stack == NO_INDEX ? 0 : record->stack;
+    return deliver(reader, record);
+}
+
+static strata_error *read_comment(struct reader *reader, struct cursor *line,
+                                  struct clr_record *record)
+{
+    record->text = words_rest(line);
+    reader->now_ns = MAX(reader->now_ns, reader->unused_ns);
+    TRY(deliver(reader, record));
+    reader->now_ns++;
+    return NULL;
+}
+
+static strata_error *read_assembly(struct reader *reader, struct cursor *line,
+                                   struct clr_record *record)
+{
+    uint64_t tid = word_number(line);
+    reader->numbers.count = 0;
+    TRY(vec_push(&reader->numbers, word_number(line)));
+    record->numbers = reader->numbers.items;
+    record->text = words_rest(line);
+    return deliver_with_stack(reader, line, tid, 0, record);
+}
+
+static bool are_ranges(const uint64_t *numbers, size_t count)
+{
+    for (size_t i = 0; i < count; i += GC_RANGE_WIDTH) {
+        if (count - i < GC_RANGE_WIDTH || numbers[i + 1] > MAX_CLR_SIZE)
+            return false;
+    }
+    return true;
+}
+
+/* Sets the record's kind. False if the numbers do not fit it. */
+static bool interpret(uint8_t letter, uint64_t *numbers, size_t count, struct clr_record *record)
+{
+    record->numbers = numbers;
+    record->number_count = count;
+    switch (letter) {
+    case 'b':
+        record->kind = count && numbers[0] ? CLR_GC_START : CLR_GC_END;
+        record->numbers++;
+        record->number_count--;
+        return count >= 3 && are_ranges(numbers + 3, count - 3);
+    case 'g':
+        record->kind = CLR_GC_COUNTS;
+        return count == 3;
+    case 'u':
+        record->kind = CLR_SURVIVORS;
+        return count == 3 && numbers[2] <= MAX_CLR_SIZE;
+    case 'v':
+        record->kind = CLR_SURVIVORS;
+        if (count != 2)
+            return false;
+        numbers[2] = numbers[1];
+        numbers[1] = numbers[0];
+        return numbers[2] <= MAX_CLR_SIZE;
+    case 'e':
+        record->kind = CLR_ROOT;
+        return count == 4;
+    case 'r':
+        record->kind = CLR_ROOT_LIST;
+        return true;
+    case 'o':
+        record->kind = CLR_OBJECT;
+        return count >= 3 && numbers[2] <= MAX_CLR_SIZE;
+    case 'l':
+        record->kind = CLR_FINALIZER;
+        return count == 2;
+    default:
+        return count == 1 && numbers[0] <= UINT32_MAX;
+    }
+}
+
+static strata_error *read_numbers(struct reader *reader, uint8_t letter, struct cursor *line,
+                                  struct clr_record *record)
+{
+    const struct clr_log *log = reader->log;
+    vec_u64 *numbers = &reader->numbers;
+    numbers->count = 0;
+    while (words_remain(line))
+        TRY(vec_push(numbers, word_number(line)));
+    TRY(vec_reserve(numbers, 1));
+    if (line->failed || !interpret(letter, numbers->items, numbers->count, record))
+        return fault(reader, FAULT_MALFORMED);
+    if (letter == 'i') {
+        reader->now_ns = MAX(reader->now_ns, (int64_t)numbers->items[0] * 1000000);
+        return NULL;
+    }
+    if ((letter == 'g' && log->has_kind['b']) || (letter == 'r' && log->has_kind['e']))
+        return NULL;
+    if (letter == 'o' &&
+        (record->item = idtable_get(&log->types.ids, numbers->items[1])) == NO_INDEX)
+        TRY(fault(reader, FAULT_UNKNOWN_TYPE));
+    return deliver(reader, record);
+}
+
+static strata_error *read_rare_record(struct reader *reader, uint8_t letter, struct cursor line)
+{
+    const struct clr_log *log = reader->log;
+    struct clr_record record = {.tid = UNKNOWN_ID, .start = line.start};
+    switch (letter) {
+    case 'f':
+        record.kind = CLR_FUNCTION;
+        return read_definition(reader, &line, &log->functions, &record);
+    case 'm':
+        record.kind = CLR_MODULE;
+        return read_definition(reader, &line, &log->modules, &record);
+    case 't':
+        record.kind = CLR_TYPE;
+        return read_definition(reader, &line, &log->types, &record);
+    case 'y':
+        record.kind = CLR_ASSEMBLY;
+        return read_assembly(reader, &line, &record);
+    case 'z':
+        record.kind = CLR_COMMENT;
+        return read_comment(reader, &line, &record);
+    case 'h':
+    case 'j':
+        record.kind = letter == 'h' ? CLR_HANDLE_CREATE : CLR_HANDLE_DESTROY;
+        return read_handle(reader, &line, &record);
+    default:
+        if (letter && strchr("bguverloi", letter))
+            return read_numbers(reader, letter, &line, &record);
+        return fault(reader, FAULT_UNKNOWN_KIND);
+    }
+}
+
+static strata_error *read_lines(struct reader *reader)
+{
+    uint64_t address = 0;
+    struct clr_record common = {.numbers = &address};
+    for (struct cursor line; lines_next(&reader->lines, &line);) {
+        TRY(pass_reach(&reader->pass, line.start));
+        uint8_t letter = lower_case(cursor_u8(&line));
+        word_end(&line);
+        if (line.failed) {
+            TRY(fault(reader, FAULT_UNKNOWN_KIND));
+        } else if ((letter == 'c') | (letter == '!') | (letter == 'a')) {
+            uint64_t tid = letter == 'a' ? UNKNOWN_ID : word_number(&line);
+            common.kind = letter == 'c' ? CLR_CALL : CLR_ALLOCATION;
+            common.start = line.start;
+            if (letter != 'c')
+                address = word_number(&line);
+            TRY(deliver_with_stack(reader, &line, tid, word_number(&line), &common));
+        } else if (letter != 'n' && letter != 's') {
+            TRY(read_rare_record(reader, letter, line));
+        }
+    }
+    if (lines_are_cut(&reader->lines))
+        fault_add(&reader->faults[FAULT_CUT], reader->lines.number + 1);
+    return NULL;
+}
+
+strata_error *clr_read_all(const struct clr_log *log, const struct work *work, clr_visitor *visit,
+                           void *context, int64_t *end_ns)
+{
+    struct reader reader = {.log = log,
+                            .lines = {log->file->contents},
+                            .pass = {&log->file->members.items[0]->blob, work, "reading records"},
+                            .visit = visit,
+                            .context = context};
+    strata_error *error = read_lines(&reader);
+    vec_free(&reader.numbers);
+    TRY(error);
+    if (end_ns)
+        *end_ns = MAX(reader.now_ns / 1000000 * 1000000, reader.unused_ns - 1);
+    return faults_report(reader.faults, fault_kinds, FAULT_COUNT, "line", &log->file->notes);
+}
+
+strata_error *clr_read_part(const struct clr_log *log, struct lines lines, int64_t start_ns,
+                            clr_visitor *visit, void *context)
+{
+    struct reader reader = {
+        .log = log, .lines = lines, .now_ns = start_ns, .visit = visit, .context = context};
+    strata_error *error = read_lines(&reader);
+    vec_free(&reader.numbers);
+    return error;
+}
+
+double clr_generation_sizes(const struct clr_record *record, double ret[CLR_GENERATIONS])
+{
+    double total = record->number_count > GC_RANGES_FROM ? 0 : NAN;
+    for (size_t i = 0; i < CLR_GENERATIONS; i++)
+        ret[i] = total;
+    for (size_t i = GC_RANGES_FROM; i < record->number_count; i += GC_RANGE_WIDTH) {
+        const uint64_t *range = &record->numbers[i];
+        ret[MIN(range[3], CLR_GENERATIONS - 1)] += (double)range[1];
+        total += (double)range[1];
+    }
+    return total;
+}
+
+int clr_counted_generation(const struct clr_record *record, uint64_t counts[3])
+{
+    int oldest = -1;
+    for (int i = 0; i <= OLDEST_GENERATION; i++) {
+        oldest = record->numbers[i] > counts[i] ? i : oldest;
+        counts[i] = record->numbers[i];
+    }
+    return oldest;
+}

@@ -1,0 +1,123 @@
+/* The totals of a CLRProfiler log, for `strata memory summary`. */
+#include "formats/clrprofiler/tracker.h"
+#include "model/memory_summary.h"
+
+struct summer {
+    const struct clr_log *log;
+    const struct scope *scope;
+    int64_t start_ns, end_ns;
+    struct memory_summary *summary;
+    struct tracker tracker;
+    uint64_t counts[OLDEST_GENERATION + 1];
+    struct idmap handles;
+};
+
+static bool is_in_scope(const struct summer *summer, int64_t time_ns, uint32_t tid)
+{
+    return time_ns >= summer->start_ns && time_ns <= summer->end_ns &&
+           (tid == UNKNOWN_ID || scope_has_thread(summer->scope, tid, NULL));
+}
+
+static strata_error *observe(void *context, enum fate fate, const struct live_object *object)
+{
+    struct summer *summer = context;
+    struct memory_summary *summary = summer->summary;
+    uint64_t size = summer->log->stacks.items[object->stack].size;
+    if (fate == FATE_MOVED && is_in_scope(summer, summer->tracker.collection_ns, object->tid))
+        summary->relocated_bytes += size;
+    if (!is_in_scope(summer, object->allocated_ns, object->tid))
+        return NULL;
+    if (fate == FATE_ALLOCATED) {
+        summary->allocated_objects++;
+        summary->live_objects++;
+        summary->live_bytes += size;
+        if (__builtin_add_overflow(summary->allocated_bytes, size, &summary->allocated_bytes))
+            return error_limit("the allocations add up to more than 2^64 bytes");
+    } else if (fate == FATE_DEAD) {
+        summary->live_objects--;
+        summary->live_bytes -= size;
+    }
+    return NULL;
+}
+
+static strata_error *count_record(struct summer *summer, const struct clr_record *record)
+{
+    struct memory_summary *summary = summer->summary;
+    double sizes[CLR_GENERATIONS];
+    switch (record->kind) {
+    case CLR_GC_START:
+        clr_generation_sizes(record, sizes);
+        memory_summary_add_collection(summary, (int)MIN(record->numbers[1], OLDEST_GENERATION),
+                                      record->numbers[0], sizes);
+        return NULL;
+    case CLR_FINALIZER:
+        summary->finalized_objects++;
+        summary->critical_finalized_objects += record->numbers[0] != 0;
+        return NULL;
+    case CLR_HANDLE_CREATE:
+        summary->handles_created++;
+        return idmap_put(&summer->handles, record->numbers[0], 0, 0);
+    case CLR_HANDLE_DESTROY:
+        summary->handles_destroyed++;
+        return NULL;
+    case CLR_COMMENT:
+        summary->comments++;
+        return NULL;
+    default:
+        return NULL;
+    }
+}
+
+static strata_error *take_record(void *context, const struct clr_record *record)
+{
+    struct summer *summer = context;
+    int generation = -1;
+    if (record->kind == CLR_GC_COUNTS)
+        generation = clr_counted_generation(record, summer->counts);
+    if (record->kind == CLR_HANDLE_DESTROY && record->time_ns <= summer->end_ns)
+        idmap_remove(&summer->handles, record->numbers[0], 0);
+    if (is_in_scope(summer, record->time_ns, record->tid)) {
+        TRY(count_record(summer, record));
+        if (generation >= 0)
+            memory_summary_add_collection(summer->summary, generation, false, NULL);
+    }
+    return tracker_take_until(&summer->tracker, record, summer->end_ns);
+}
+
+static strata_error *sum(struct summer *summer, struct clr_log *log, const struct work *work)
+{
+    struct memory_summary *summary = summer->summary;
+    TRY(clr_read_all(log, work, take_record, summer, NULL));
+    TRY(tracker_finish(&summer->tracker, &summary->notes));
+    TRY(clr_list_dumps(log, work));
+    for (size_t i = 0; i < log->dumps.count; i++)
+        summary->heap_dumps += is_in_scope(summer, log->dumps.items[i].time_ns, UNKNOWN_ID);
+    summary->handles_surviving = summer->handles.count;
+    summary->has_allocations = summary->has_live = summary->has_moves = clr_has_allocations(log);
+    summary->has_collections = summary->has_log_records = true;
+    summary->has_reasons = log->has_kind['b'] || !log->has_kind['g'];
+    return NULL;
+}
+
+static strata_error *summarise(struct strata_file *file, const struct scope *scope,
+                               const struct work *work, struct memory_summary *ret)
+{
+    struct summer summer = {.log = file->state,
+                            .scope = scope,
+                            .start_ns = ms_to_ns(scope->start_ms),
+                            .end_ns = ms_to_ns(scope->end_ms),
+                            .summary = ret,
+                            .tracker = {file->state, work, observe, &summer}};
+    strata_error *error = sum(&summer, file->state, work);
+    tracker_free(&summer.tracker);
+    idmap_free(&summer.handles);
+    return error;
+}
+
+strata_error *clr_memory_facts(struct strata_file *file, const struct scope *scope,
+                               const struct work *work, struct table *facts)
+{
+    struct memory_summary summary = {0};
+    strata_error *error = summarise(file, scope, work, &summary);
+    return memory_summary_finish(&summary, error, &file->notes, facts);
+}

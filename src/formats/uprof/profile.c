@@ -1,0 +1,135 @@
+/* An UnrealScript profile as a profile. A timed one has a sample for each call. Otherwise calls
+ * are added up in cycles, and a function that calls itself stays on the same stack. */
+#include "formats/uprof/stream.h"
+
+enum { COUNTER_CALLS, COUNTER_RECURSIVE_CALLS, COUNTER_COUNT };
+
+struct call_sum {
+    uint64_t own_cycles, calls, recursive_calls;
+};
+
+/* A call that is under way. */
+struct level {
+    uint32_t function, stack;
+};
+
+struct builder {
+    const struct uprof *uprof;
+    struct profile *profile;
+    bool weighs_calls, is_bounded;
+    uint32_t thread;
+    vec_u32 frames;            /* by function; NO_INDEX until used */
+    struct idmap children;     /* from a stack and a function to a stack */
+    VEC(struct call_sum) sums; /* by stack */
+    VEC(struct level) path;    /* by depth, after one for the root */
+};
+
+static strata_error *add_stack(struct builder *builder, uint32_t parent, uint32_t function,
+                               uint32_t *ret)
+{
+    uint32_t *frame = &builder->frames.items[function];
+    if (*frame == NO_INDEX) {
+        const char *name = builder->uprof->names.items[function], *dot = strchr(name, '.');
+        struct frame_text text = {.module = bytes_at(name, dot ? (size_t)(dot - name) : 0),
+                                  .function = bytes_of(name),
+                                  .kind = FRAME_SCRIPT,
+                                  .flags = function ? 0 : FRAME_UNRESOLVED};
+        TRY(profile_frame(builder->profile, &text, frame));
+    }
+    TRY(profile_add_stack(builder->profile, parent, frame, 1, ret));
+    TRY(vec_extend(&builder->sums, *ret + 1, 0));
+    return idmap_put(&builder->children, parent, function, *ret);
+}
+
+/* Puts the call on the path. */
+static inline strata_error *descend(struct builder *builder, const struct uprof_call *call,
+                                    uint32_t *stack, bool *is_folded)
+{
+    TRY(vec_extend(&builder->path, call->depth + 2, 0));
+    struct level caller = builder->path.items[call->depth];
+    *is_folded = caller.function == call->function && !builder->profile->is_timed;
+    *stack =
+        *is_folded ? caller.stack : idmap_get(&builder->children, caller.stack, call->function);
+    if (*stack == NO_INDEX)
+        TRY(add_stack(builder, caller.stack, call->function, stack));
+    builder->path.items[call->depth + 1] = (struct level){call->function, *stack};
+    return NULL;
+}
+
+static strata_error *add_sample(struct builder *builder, uint32_t stack, int64_t time_ns,
+                                int64_t own_ns, struct call_sum sum)
+{
+    int64_t counts[COUNTER_COUNT] = {(int64_t)sum.calls, (int64_t)sum.recursive_calls};
+    int64_t weight = builder->weighs_calls ? counts[COUNTER_CALLS] : own_ns;
+    return profile_add_sample(builder->profile,
+                              (struct sample){time_ns, weight, stack, builder->thread}, counts);
+}
+
+static strata_error *take_run(void *context, const struct uprof_reader *reader)
+{
+    struct builder *builder = context;
+    struct profile *profile = builder->profile;
+    if (reader->frame_start_ns > profile->end_ns || reader->next_frame_ns <= profile->start_ns)
+        return NULL;
+    profile->game_frames += reader->ends_frame;
+    uint64_t cycles = reader->cycles_before;
+    for (size_t i = 0; i < reader->calls.count; cycles += reader->calls.items[i++].own_cycles) {
+        const struct uprof_call *call = &reader->calls.items[i];
+        uint32_t stack;
+        bool is_folded;
+        TRY(descend(builder, call, &stack, &is_folded));
+        if (profile->is_timed || builder->is_bounded) {
+            int64_t start = uprof_time(reader, cycles);
+            if (start < profile->start_ns || start > profile->end_ns)
+                continue;
+            if (profile->is_timed) {
+                int64_t own_ns = uprof_time(reader, cycles + call->own_cycles) - start;
+                TRY(add_sample(builder, stack, start, own_ns, (struct call_sum){.calls = 1}));
+                continue;
+            }
+        }
+        struct call_sum *sum = &builder->sums.items[stack];
+        sum->own_cycles += call->own_cycles;
+        sum->calls++;
+        sum->recursive_calls += is_folded;
+    }
+    return NULL;
+}
+
+static strata_error *build(struct builder *builder, const struct work *work)
+{
+    struct profile *profile = builder->profile;
+    profile->has_times = true;
+    profile->counters[COUNTER_CALLS] = *metric_find("calls");
+    profile->counters[COUNTER_RECURSIVE_CALLS] = (struct metric){"recursive_calls", UNIT_COUNT, 1};
+    profile->counter_count = COUNTER_COUNT;
+    TRY(profile_thread(profile, NO_INDEX, UNKNOWN_ID, &builder->thread));
+    TRY(strset_intern(&profile->strings, bytes_of("game"),
+                      &profile->threads.items[builder->thread].name));
+    TRY(vec_extend(&builder->frames, builder->uprof->names.count, 0xFF));
+    TRY(vec_push(&builder->path, (struct level){NO_INDEX, EMPTY_STACK}));
+    TRY(uprof_read_all(builder->uprof, work, take_run, builder));
+    for (uint32_t stack = 0; stack < builder->sums.count; stack++) {
+        struct call_sum sum = builder->sums.items[stack];
+        if (sum.calls)
+            TRY(add_sample(builder, stack, MAX(profile->start_ns, 0),
+                           ms_to_ns(uprof_ms(builder->uprof, sum.own_cycles)), sum));
+    }
+    return NULL;
+}
+
+strata_error *uprof_profile(struct strata_file *file, const struct profile_request *request,
+                            struct profile *ret)
+{
+    TRY(profile_init(ret, metric_find(request->metric), request));
+    struct builder builder = {.uprof = file->state,
+                              .profile = ret,
+                              .weighs_calls = strcmp(request->metric, "calls") == 0,
+                              .is_bounded = scope_bounds_time(&request->scope)};
+    strata_error *error = build(&builder, request->work);
+    vec_free(&builder.frames);
+    idmap_free(&builder.children);
+    vec_free(&builder.sums);
+    vec_free(&builder.path);
+    return error;
+}

@@ -1,0 +1,299 @@
+#include "formats/uprof/stream.h"
+
+#include <unistr.h>
+
+enum { TAG_MASK = 3, TAG_ENTER = 0, TAG_LEAVE = 1, TAG_FRAME = 3 };
+enum { MAX_NAME_SIZE = 4096, CALLS_PER_RUN = 1024 };
+
+static const struct fault_kind fault_kinds[UPROF_FAULT_COUNT] = {
+    [UPROF_UNKNOWN_ADDRESS] = {NOTE_UNRESOLVED, "A call to an address that the table lacks",
+                               "shown as " UPROF_UNKNOWN_NAME},
+    [UPROF_INVALID_TOKEN] = {NOTE_TRUNCATED, "An invalid token", "skipped"},
+    [UPROF_STRAY_LEAVE] = {NOTE_TRUNCATED, "A return with no call", "skipped"},
+    [UPROF_NO_RETURN] = {NOTE_TRUNCATED, "A call that never returns",
+                         "its own time is unknown and left out, and that of its callees is kept"},
+    [UPROF_WRAPPED] = {NOTE_ESTIMATED, "A cycle count that has wrapped at 2^32",
+                       "restored from those of its callees"},
+    [UPROF_TOO_SHORT] = {NOTE_ESTIMATED, "A call that took less time than its callees",
+                         "given their time and none of its own"},
+    [UPROF_AFTER_END] = {NOTE_TRUNCATED, "Data after the end of the stream", "skipped"},
+    [UPROF_CUT_TOKEN] = {NOTE_TRUNCATED, "The file ends inside a token", "skipped"},
+};
+
+static bool is_path(struct bytes name)
+{
+    for (size_t i = 0; i < name.size; i++) {
+        if (name.data[i] < ' ')
+            return false;
+    }
+    return true;
+}
+
+/* There is no magic number, so the header and the first entries must all make sense. */
+enum confidence uprof_recognise(struct bytes head, bool is_whole)
+{
+    (void)is_whole;
+    struct cursor cursor = cursor_over(head);
+    double us_per_cycle = cursor_f64(&cursor);
+    uint32_t count = cursor_u32(&cursor), checked = 0;
+    if (!(us_per_cycle > 1e-6 && us_per_cycle <= 1))
+        return NOT_THIS_FORMAT;
+    for (; checked < MIN(count, 4); checked++) {
+        uint32_t address = cursor_u32(&cursor), size = cursor_u32(&cursor);
+        struct bytes name = cursor_bytes(&cursor, size);
+        if (cursor.failed && size <= MAX_NAME_SIZE)
+            break;
+        if (!address || address & TAG_MASK || size > MAX_NAME_SIZE || !is_path(name))
+            return NOT_THIS_FORMAT;
+    }
+    return checked ? LIKELY_THIS_FORMAT : NOT_THIS_FORMAT;
+}
+
+/* The engine's 8-bit characters are the first 256 of Unicode. */
+static const char *copy_name(struct arena *arena, struct bytes name)
+{
+    uint8_t *text = arena_new(arena, uint8_t, 2 * name.size + 1), *at = text;
+    for (size_t i = 0; text && i < name.size; i++)
+        at += u8_uctomb(at, name.data[i], 2);
+    return (const char *)text;
+}
+
+strata_error *uprof_read_table(struct uprof *uprof)
+{
+    static const struct fault_kind repeat = {NOTE_UNRESOLVED, "An address that is listed again",
+                                             "its first name is used"};
+    struct fault repeats = {0};
+    struct cursor cursor = cursor_over(uprof->file->contents);
+    uprof->ns_per_cycle = cursor_f64(&cursor) * 1000;
+    uint32_t count = cursor_u32(&cursor);
+    TRY(vec_push(&uprof->names, UPROF_UNKNOWN_NAME));
+    for (uint32_t i = 0; i < count; i++) {
+        size_t offset = cursor_offset(&cursor);
+        uint32_t address = cursor_u32(&cursor), size = cursor_u32(&cursor);
+        struct bytes name = cursor_bytes(&cursor, size);
+        if (cursor.failed || size > MAX_NAME_SIZE)
+            return error_bad_input("the function table is %s at offset %zu, in entry %u of %u, so "
+                                   "no calls can be read",
+                                   size > MAX_NAME_SIZE ? "damaged" : "cut short", offset, i + 1,
+                                   count);
+        uint32_t fresh = (uint32_t)uprof->names.count, index;
+        TRY(idmap_intern(&uprof->functions, address, 0, fresh, &index));
+        if (index != fresh) {
+            fault_add(&repeats, offset);
+            continue;
+        }
+        TRY(vec_push(&uprof->names, copy_name(&uprof->file->arena, name)));
+        TRY(allocated(vec_last(&uprof->names)));
+    }
+    if (cursor_left(&cursor) >= 4 && (*cursor.at & TAG_MASK) == TAG_FRAME)
+        cursor_skip(&cursor, 4);
+    uprof->tokens = cursor_rest(&cursor);
+    return faults_report(&repeats, &repeat, 1, "offset", &uprof->file->notes);
+}
+
+static void add_fault(struct uprof_reader *reader, enum uprof_fault fault, const uint8_t *token)
+{
+    fault_add(&reader->faults[fault], (uint64_t)(token - reader->uprof->file->contents.data));
+}
+
+static inline strata_error *enter(struct uprof_reader *reader, const uint8_t *token)
+{
+    uint32_t function = idmap_get(&reader->uprof->functions, load_u32(token), 0);
+    if (function == NO_INDEX) {
+        add_fault(reader, UPROF_UNKNOWN_ADDRESS, token);
+        function = 0;
+    }
+    uint32_t depth = (uint32_t)reader->open.count;
+    if (depth == MAX_STACK_DEPTH)
+        return error_limit("a stack is more than %d frames deep", MAX_STACK_DEPTH);
+    TRY(vec_push(&reader->open, (struct open_call){reader->calls.count, token, 0}));
+    return vec_push(&reader->calls, (struct uprof_call){function, depth});
+}
+
+static inline void close_call(struct uprof_reader *reader, uint64_t own_cycles)
+{
+    struct open_call open = reader->open.items[--reader->open.count];
+    struct uprof_call *call = &reader->calls.items[open.index];
+    call->own_cycles = own_cycles;
+    call->cycles = own_cycles + open.callee_cycles;
+    if (reader->open.count)
+        vec_last(&reader->open).callee_cycles += call->cycles;
+    else
+        reader->frame_cycles += call->cycles;
+}
+
+static inline void leave(struct uprof_reader *reader, const uint8_t *token)
+{
+    if (!reader->open.count) {
+        add_fault(reader, UPROF_STRAY_LEAVE, token);
+        return;
+    }
+    uint32_t cycles = load_u32(token) & ~(uint32_t)TAG_MASK;
+    uint64_t callee_cycles = vec_last(&reader->open).callee_cycles;
+    uint32_t own_cycles = cycles - (uint32_t)callee_cycles;
+    if (cycles < callee_cycles) {
+        /* A count a little below its callees' is a fault of the clock, not two more seconds. */
+        bool has_wrapped = own_cycles <= INT32_MAX;
+        add_fault(reader, has_wrapped ? UPROF_WRAPPED : UPROF_TOO_SHORT, token);
+        own_cycles = has_wrapped ? own_cycles : 0;
+    }
+    close_call(reader, own_cycles);
+}
+
+static void end_frame(struct uprof_reader *reader, uint32_t tick)
+{
+    while (reader->open.count) {
+        add_fault(reader, UPROF_NO_RETURN, vec_last(&reader->open).token);
+        close_call(reader, 0);
+    }
+    reader->ends_frame = true;
+    reader->tick = tick;
+}
+
+static void end_stream(struct uprof_reader *reader)
+{
+    struct cursor *tokens = &reader->tokens;
+    if (cursor_left(tokens) < 4 && cursor_left(tokens))
+        add_fault(reader, UPROF_CUT_TOKEN, tokens->at);
+    else if (cursor_left(tokens) > 4)
+        add_fault(reader, UPROF_AFTER_END, tokens->at + 4);
+    cursor_rest(tokens);
+    end_frame(reader, NO_INDEX);
+}
+
+static strata_error *read_run(struct uprof_reader *reader)
+{
+    struct cursor tokens = reader->tokens;
+    for (;;) {
+        const uint8_t *token = tokens.at;
+        uint32_t value = cursor_u32(&tokens);
+        if (!value) {
+            reader->tokens.at = token;
+            end_stream(reader);
+            return NULL;
+        }
+        if ((value & TAG_MASK) == TAG_ENTER) {
+            /* A run ends before a call, so that a frame's last run has its last call. */
+            if (!reader->open.count && reader->calls.count >= CALLS_PER_RUN) {
+                reader->tokens.at = token;
+                return NULL;
+            }
+            TRY(enter(reader, token));
+        } else if ((value & TAG_MASK) == TAG_LEAVE) {
+            leave(reader, token);
+        } else if ((value & TAG_MASK) == TAG_FRAME) {
+            reader->tokens = tokens;
+            end_frame(reader, value >> 2);
+            return NULL;
+        } else {
+            add_fault(reader, UPROF_INVALID_TOKEN, token);
+        }
+    }
+}
+
+/* Later than the start of this frame and of all its calls, so that a time names one frame. */
+static int64_t next_frame_start(const struct uprof_reader *reader)
+{
+    uint64_t last_cycles = reader->calls.count ? vec_last(&reader->calls).own_cycles : 0;
+    int64_t last_start = uprof_time(reader, reader->frame_cycles - last_cycles);
+    int64_t end = MAX(uprof_time(reader, reader->frame_cycles), last_start + 1);
+    return MIN(end, 2000000000000000000);
+}
+
+static strata_error *read_runs(struct uprof_reader *reader, uprof_visitor *visit, void *context)
+{
+    while (cursor_left(&reader->tokens)) {
+        reader->calls.count = 0;
+        reader->cycles_before = reader->frame_cycles;
+        reader->ends_frame = false;
+        TRY(read_run(reader));
+        reader->frame_calls += reader->calls.count;
+        if (reader->ends_frame && reader->tick == NO_INDEX && !reader->frame_calls)
+            break;
+        reader->next_frame_ns = next_frame_start(reader);
+        TRY(visit(context, reader));
+        if (reader->ends_frame) {
+            reader->frame_start_ns = reader->next_frame_ns;
+            reader->frame_cycles = reader->frame_calls = 0;
+        }
+        TRY(pass_reach(&reader->pass, reader->tokens.at));
+    }
+    return NULL;
+}
+
+static strata_error *read_and_free(struct uprof_reader *reader, uprof_visitor *visit, void *context)
+{
+    strata_error *error = read_runs(reader, visit, context);
+    vec_free(&reader->open);
+    vec_free(&reader->calls);
+    return error;
+}
+
+strata_error *uprof_read_all(const struct uprof *uprof, const struct work *work,
+                             uprof_visitor *visit, void *context)
+{
+    struct uprof_reader reader = {
+        .uprof = uprof,
+        .tokens = cursor_over(uprof->tokens),
+        .pass = {&uprof->file->members.items[0]->blob, work, "reading calls"},
+    };
+    TRY(read_and_free(&reader, visit, context));
+    return faults_report(reader.faults, fault_kinds, UPROF_FAULT_COUNT, "offset",
+                         &uprof->file->notes);
+}
+
+strata_error *uprof_read_part(const struct uprof *uprof, struct bytes tokens, int64_t start_ns,
+                              uprof_visitor *visit, void *context)
+{
+    struct uprof_reader reader = {
+        .uprof = uprof, .tokens = cursor_over(tokens), .frame_start_ns = start_ns};
+    return read_and_free(&reader, visit, context);
+}
+
+struct frame_lister {
+    struct uprof *uprof;
+    struct uprof_call slowest, hottest;
+    uint64_t offset;
+};
+
+static strata_error *list_run(void *context, const struct uprof_reader *reader)
+{
+    struct frame_lister *lister = context;
+    struct uprof *uprof = lister->uprof;
+    if (reader->calls.count && reader->calls.count == reader->frame_calls)
+        lister->slowest = lister->hottest = reader->calls.items[0];
+    for (size_t i = 0; i < reader->calls.count; i++) {
+        const struct uprof_call *call = &reader->calls.items[i];
+        if (call->cycles > lister->slowest.cycles)
+            lister->slowest = *call;
+        if (call->own_cycles > lister->hottest.own_cycles)
+            lister->hottest = *call;
+    }
+    if (!reader->ends_frame)
+        return NULL;
+    if (uprof->frames.count == MAX_GAME_FRAMES)
+        return error_limit("there are more than %d frames", MAX_GAME_FRAMES);
+    struct game_frame frame = {reader->frame_start_ns, uprof_ms(uprof, reader->frame_cycles),
+                               reader->frame_calls, reader->tick};
+    if (frame.calls) {
+        frame.slowest = (struct notable_call){uprof->names.items[lister->slowest.function],
+                                              uprof_ms(uprof, lister->slowest.cycles)};
+        frame.hottest = (struct notable_call){uprof->names.items[lister->hottest.function],
+                                              uprof_ms(uprof, lister->hottest.own_cycles)};
+    }
+    TRY(vec_push(&uprof->frames, frame));
+    TRY(vec_push(&uprof->frame_offsets, lister->offset));
+    lister->offset = cursor_offset(&reader->tokens);
+    return NULL;
+}
+
+strata_error *uprof_list_frames(struct uprof *uprof, const struct work *work)
+{
+    if (uprof->has_frames)
+        return NULL;
+    uprof->frames.count = uprof->frame_offsets.count = 0;
+    struct frame_lister lister = {.uprof = uprof};
+    TRY(uprof_read_all(uprof, work, list_run, &lister));
+    uprof->has_frames = true;
+    return NULL;
+}
