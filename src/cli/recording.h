@@ -17,7 +17,8 @@ struct recording_plan {
     struct recording_request request;
     struct providers providers;
     struct recording recording;
-    const char *scratch; /* a file to remove at the end, or NULL */
+    const char *scratch;        /* a file to remove at the end, or NULL */
+    const char *converted_path; /* what the user gets, if that is made from the scratch file */
     bool is_quiet;
 };
 

@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/folder.h"
@@ -172,7 +173,7 @@ static void print_summary(const struct recording *recording, const struct conten
     write_plain(&line, bytes_of(strcmp(recording->path, "-") ? recording->path : "Written"));
     buffer_text(&line, ": ");
     write_quantity(&line, (double)recording->size, UNIT_BYTES);
-    if (contents->is_known) {
+    if (contents->events) {
         buffer_text(&line, ", ");
         write_quantity(&line, (double)contents->events, UNIT_COUNT);
         buffer_text(&line, " events");
@@ -232,9 +233,15 @@ static strata_error *note_gaps(const struct recording_plan *plan, const struct c
 
 strata_error *report_recording(const struct recording_plan *plan, struct query *query)
 {
-    const struct recording *recording = &plan->recording;
+    struct recording shown = plan->recording, *recording = &shown;
     struct contents contents = {0};
+    struct stat converted;
     TRY(read_back(query, recording->path, &contents));
+    if (plan->converted_path && stat(plan->converted_path, &converted) == 0) {
+        shown.path = plan->converted_path;
+        shown.size = (uint64_t)converted.st_size;
+        contents.events = 0;
+    }
     TRY(note_gaps(plan, &contents, &query->notes));
     if (plan->request.profiles & RECORD_HEAP && contents.is_known && !contents.objects)
         return error_new(STRATA_ERROR_SYSTEM, "%s holds no snapshot: %s", recording->path,
