@@ -4,6 +4,8 @@
 
 #include "base/buffer.h"
 
+enum { BLOB_RELEASE_STEP = 4 << 20 };
+
 struct blob {
     struct bytes bytes;
     enum { BLOB_BORROWED, BLOB_MAPPED, BLOB_ALLOCATED } kind;
@@ -14,7 +16,7 @@ MUST_CHECK strata_error *blob_open(const char *path, struct blob *ret);
 /* Takes over the buffer's memory and leaves the buffer empty. */
 struct blob blob_from_buffer(struct buffer *buffer);
 /* Says that `part` has been read, so that it need not count as this program's memory. It stays
- * readable. A reader of large files calls this every few megabytes. */
+ * readable. A reader of large files calls this every BLOB_RELEASE_STEP. */
 void blob_release(const struct blob *blob, struct bytes part);
 
 /* The same for a reader that goes from front to back: start with {blob} and report the offset. */
@@ -25,7 +27,7 @@ struct blob_reading {
 
 static inline void blob_read_to(struct blob_reading *reading, size_t offset)
 {
-    if (offset - reading->released < 16 << 20)
+    if (offset - reading->released < BLOB_RELEASE_STEP)
         return;
     blob_release(reading->blob, bytes_at(reading->blob->bytes.data + reading->released,
                                          offset - reading->released));

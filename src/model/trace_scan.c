@@ -6,8 +6,7 @@
  * that overlap in time are held at once. */
 #include "model/trace_decoder.h"
 
-/* Mapped pages are handed back after this much, so memory does not grow with the file. */
-enum { RELEASE_STEP = 16 << 20, CHUNKS_AHEAD_PER_THREAD = 16 };
+enum { CHUNKS_AHEAD_PER_THREAD = 16 };
 
 struct held_batch {
     struct batch batch;
@@ -106,7 +105,7 @@ static strata_error *retire(struct scan_state *state, struct held_batch *held)
     range->low = range->size ? MIN(range->low, low) : low;
     range->high = range->size ? MAX(range->high, high) : high;
     range->size += chunk->bytes.size;
-    if (range->size >= RELEASE_STEP)
+    if (range->size >= BLOB_RELEASE_STEP)
         release(range);
     return NULL;
 }

@@ -1,15 +1,23 @@
 #include "runtime/address_stacks.h"
 
-/* The location that stands for CAPPED_STACK_ROOT, and the frame of one whose code varies. */
+#include "runtime/kernel_events.h"
+
+/* The location that stands for CAPPED_STACK_ROOT. */
 enum { CAPPED_LOCATION = 0 };
-#define VARIES (NO_INDEX - 1)
 /* Marks an unresolved frame while stacks are rewritten, to save looking it up. */
 #define UNNAMED_BIT 0x80000000U
 
+/* What a location was last found to hold. */
+struct finding {
+    struct period period; /* empty at first */
+    uint32_t site;
+};
+
 struct naming {
     struct address_stacks *stacks;
-    vec_u32 site_of_location; /* NO_INDEX if unused; later the frame */
+    VEC(struct finding) findings; /* by location */
     VEC(struct code_site) sites;
+    vec_u32 frame_of_site;
     vec_u32 stack_lengths;
     struct idmap varying_sites;
 };
@@ -64,66 +72,70 @@ static uint32_t *frames_of(const struct profile *profile, uint32_t stack)
     return profile->stack_frames.items + profile->stacks.items[stack].first;
 }
 
-static struct code_site site_at(const struct naming *naming, uint32_t location, int64_t ticks)
+static struct period stable_period(const struct code_map *map, struct location location,
+                                   int64_t ticks)
 {
-    const struct location *at = &naming->stacks->locations.items[location];
-    return (struct code_site){at->address,
-                              code_map_find(naming->stacks->map, at->process, at->address, ticks),
-                              at->is_return_address, NO_INDEX};
+    const struct code_ranges *kinds[] = {&map->image_ranges, &map->method_ranges,
+                                         &map->symbol_ranges};
+    bool is_kernel = is_kernel_address(map->tracker->trace, location.address);
+    struct period period = {INT64_MIN, INT64_MAX};
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        code_ranges_narrow(kinds[i], is_kernel ? KERNEL_SPACE : location.process, location.address,
+                           ticks, &period);
+    return period;
 }
 
-/* Gives an address whose code varies a further location, one for each thing that it held. */
-static strata_error *settle(struct naming *naming, uint32_t *location, int64_t ticks)
+/* An address gets a site for each thing that it held. */
+static strata_error *look_up(struct naming *naming, uint32_t id, int64_t ticks)
 {
-    struct code_site site = site_at(naming, *location, ticks);
-    const void *found[] = {site.code.image, site.code.method, site.code.symbol};
-    struct digest key = digest_of(bytes_at(found, sizeof found), *location);
-    uint32_t fresh = (uint32_t)naming->site_of_location.count;
-    TRY(idmap_intern(&naming->varying_sites, key.key, key.subkey, fresh, location));
-    if (*location != fresh)
-        return NULL;
-    TRY(vec_push(&naming->site_of_location, (uint32_t)naming->sites.count));
-    return vec_push(&naming->sites, site);
-}
-
-static strata_error *visit(struct naming *naming, uint32_t *location, int64_t ticks)
-{
-    if (naming->site_of_location.items[*location] == NO_INDEX) {
-        struct code_site site = site_at(naming, *location, ticks);
-        naming->site_of_location.items[*location] =
-            site.code.varies ? VARIES : (uint32_t)naming->sites.count;
-        if (!site.code.varies)
-            return vec_push(&naming->sites, site);
+    const struct code_map *map = naming->stacks->map;
+    struct location location = naming->stacks->locations.items[id];
+    struct code code = code_map_find(map, location.process, location.address, ticks);
+    struct finding *finding = &naming->findings.items[id];
+    uint32_t fresh = (uint32_t)naming->sites.count;
+    *finding = (struct finding){{INT64_MIN, INT64_MAX}, fresh};
+    if (code.varies) {
+        finding->period = stable_period(map, location, ticks);
+        const void *found[] = {code.image, code.method, code.symbol};
+        struct digest key = digest_of(bytes_at(found, sizeof found), id);
+        TRY(idmap_intern(&naming->varying_sites, key.key, key.subkey, fresh, &finding->site));
     }
-    return settle(naming, location, ticks);
+    if (finding->site != fresh)
+        return NULL;
+    return vec_push(&naming->sites, (struct code_site){location.address, code,
+                                                       location.is_return_address, NO_INDEX});
 }
 
+/* Replaces each location by its site, counted from 1 so that CAPPED_LOCATION stays as it is. */
 static strata_error *find_sites(struct naming *naming, const bool *is_needed)
 {
     struct address_stacks *stacks = naming->stacks;
-    struct profile *profile = stacks->profile;
-    TRY(vec_extend(&naming->site_of_location, stacks->locations.count, 0xFF));
-    naming->site_of_location.items[CAPPED_LOCATION] = 0;
+    TRY(vec_push(&naming->findings, (struct finding){{INT64_MIN, INT64_MAX}, NO_INDEX}));
+    while (naming->findings.count < stacks->locations.count)
+        TRY(vec_push(&naming->findings, (struct finding){{INT64_MAX, INT64_MIN}, NO_INDEX}));
     for (size_t i = 0; i < stacks->unnamed.count; i++) {
         struct unnamed_stack unnamed = stacks->unnamed.items[i];
         if (is_needed && !is_needed[unnamed.stack])
             continue;
-        uint32_t *frames = frames_of(profile, unnamed.stack);
-        for (uint32_t k = 0, count = profile->stacks.items[unnamed.stack].depth; k < count; k++) {
-            if (naming->site_of_location.items[frames[k]] >= VARIES)
-                TRY(visit(naming, &frames[k], unnamed.ticks));
+        uint32_t *frames = frames_of(stacks->profile, unnamed.stack);
+        for (uint32_t k = 0, count = stacks->profile->stacks.items[unnamed.stack].depth; k < count;
+             k++) {
+            const struct finding *finding = &naming->findings.items[frames[k]];
+            if (unnamed.ticks < finding->period.from || unnamed.ticks > finding->period.until)
+                TRY(look_up(naming, frames[k], unnamed.ticks));
+            frames[k] = finding->site + 1;
         }
     }
     return NULL;
 }
 
 /* A run of unnamed frames in one module says no more than one of them. Gives the new length. */
-static uint32_t rewrite(const uint32_t *frame_of_location, uint32_t *frames, uint32_t count,
+static uint32_t rewrite(const uint32_t *frame_of_site, uint32_t *frames, uint32_t count,
                         bool *has_unnamed)
 {
     uint32_t kept = 0, previous = NO_INDEX, all_bits = 0;
     for (uint32_t k = 0; k < count; k++) {
-        uint32_t frame = frame_of_location[frames[k]];
+        uint32_t frame = frame_of_site[frames[k]];
         if (!(frame & UNNAMED_BIT) || frame != previous)
             frames[kept++] = frame & ~UNNAMED_BIT;
         previous = frame;
@@ -133,19 +145,18 @@ static uint32_t rewrite(const uint32_t *frame_of_location, uint32_t *frames, uin
     return kept;
 }
 
-static strata_error *replace_locations(struct naming *naming, const bool *is_needed)
+static strata_error *replace_sites(struct naming *naming, const bool *is_needed)
 {
     struct profile *profile = naming->stacks->profile;
-    uint32_t *frame_of_location = naming->site_of_location.items;
-    for (size_t i = CAPPED_LOCATION + 1; i < naming->site_of_location.count; i++) {
-        if (frame_of_location[i] >= VARIES)
-            continue;
-        uint32_t frame = naming->sites.items[frame_of_location[i]].frame;
-        frame_of_location[i] =
+    struct frame_text root = {.function = bytes_of(CAPPED_STACK_ROOT), .kind = FRAME_PSEUDO};
+    TRY(vec_extend(&naming->frame_of_site, naming->sites.count + 1, 0));
+    uint32_t *frame_of_site = naming->frame_of_site.items;
+    TRY(profile_frame(profile, &root, &frame_of_site[CAPPED_LOCATION]));
+    for (size_t i = 0; i < naming->sites.count; i++) {
+        uint32_t frame = naming->sites.items[i].frame;
+        frame_of_site[i + 1] =
             frame | (profile->frames.items[frame].flags & FRAME_UNRESOLVED ? UNNAMED_BIT : 0);
     }
-    struct frame_text root = {.function = bytes_of(CAPPED_STACK_ROOT), .kind = FRAME_PSEUDO};
-    TRY(profile_frame(profile, &root, &frame_of_location[CAPPED_LOCATION]));
 
     vec_bool *has_unnamed = &naming->stacks->has_unnamed;
     TRY(vec_extend(has_unnamed, profile->stacks.count, false));
@@ -155,7 +166,7 @@ static strata_error *replace_locations(struct naming *naming, const bool *is_nee
         uint32_t id = naming->stacks->unnamed.items[i].stack,
                  *length = &naming->stack_lengths.items[id];
         *length = is_needed && !is_needed[id] ? 0
-                                              : rewrite(frame_of_location, frames_of(profile, id),
+                                              : rewrite(frame_of_site, frames_of(profile, id),
                                                         *length, &has_unnamed->items[id]);
     }
     struct stack *list = profile->stacks.items;
@@ -177,8 +188,9 @@ strata_error *address_stacks_name(struct address_stacks *stacks, struct strata_f
         error = name_sites(file, stacks->map, request, naming.sites.items, naming.sites.count,
                            stacks->profile);
     if (!error)
-        error = replace_locations(&naming, is_needed);
-    vec_free(&naming.site_of_location);
+        error = replace_sites(&naming, is_needed);
+    vec_free(&naming.findings);
+    vec_free(&naming.frame_of_site);
     vec_free(&naming.sites);
     vec_free(&naming.stack_lengths);
     idmap_free(&naming.varying_sites);

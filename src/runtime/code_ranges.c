@@ -44,11 +44,11 @@ static bool fits_better(const struct code_range *a, const struct code_range *b, 
     return a->until != b->until ? a->until < b->until : a->item < b->item;
 }
 
-const struct code_range *code_ranges_find(const struct code_ranges *ranges, uint32_t process,
-                                          uint64_t address, int64_t ticks, bool *varies)
+/* The ranges that hold the address lie just before this index. */
+static size_t upper_bound(const struct code_ranges *ranges, uint32_t process, uint64_t address)
 {
-    const struct code_range *list = ranges->list.items, *best = NULL;
-    size_t low = 0, high = ranges->list.count, covering = 0;
+    const struct code_range *list = ranges->list.items;
+    size_t low = 0, high = ranges->list.count;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
         if (list[middle].process != process ? list[middle].process < process
@@ -57,15 +57,50 @@ const struct code_range *code_ranges_find(const struct code_ranges *ranges, uint
         else
             high = middle;
     }
-    for (; low && list[low - 1].process == process && list[low - 1].reach > address; low--) {
-        const struct code_range *range = &list[low - 1];
-        if (range->end <= address)
-            continue;
+    return low;
+}
+
+/* Steps `*index` back to the next range that holds the address; NULL when there is no more. */
+static const struct code_range *previous_cover(const struct code_ranges *ranges, uint32_t process,
+                                               uint64_t address, size_t *index)
+{
+    while (*index) {
+        const struct code_range *range = &ranges->list.items[--*index];
+        if (range->process != process || range->reach <= address)
+            break;
+        if (range->end > address)
+            return range;
+    }
+    return NULL;
+}
+
+const struct code_range *code_ranges_find(const struct code_ranges *ranges, uint32_t process,
+                                          uint64_t address, int64_t ticks, bool *varies)
+{
+    const struct code_range *best = NULL, *range;
+    size_t index = upper_bound(ranges, process, address), covering = 0;
+    while ((range = previous_cover(ranges, process, address, &index))) {
         *varies |= ++covering > 1 || range->until != INT64_MAX;
         if (range->until >= ticks && (!best || fits_better(range, best, ticks)))
             best = range;
     }
     return best;
+}
+
+void code_ranges_narrow(const struct code_ranges *ranges, uint32_t process, uint64_t address,
+                        int64_t ticks, struct period *period)
+{
+    const struct code_range *range;
+    size_t index = upper_bound(ranges, process, address);
+    while ((range = previous_cover(ranges, process, address, &index))) {
+        if (range->until < ticks)
+            period->from = MAX(period->from, range->until + 1);
+        else if (range->from > ticks)
+            period->until = MIN(period->until, range->from - 1);
+        else
+            *period =
+                (struct period){MAX(period->from, range->from), MIN(period->until, range->until)};
+    }
 }
 
 void code_ranges_free(struct code_ranges *ranges)

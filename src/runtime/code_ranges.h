@@ -32,6 +32,13 @@ void code_ranges_sort(struct code_ranges *ranges);
 /* NULL if nothing was there. Sets `*varies` if another moment could give another answer. */
 const struct code_range *code_ranges_find(const struct code_ranges *ranges, uint32_t process,
                                           uint64_t address, int64_t ticks, bool *varies);
+/* In ticks, with both ends. */
+struct period {
+    int64_t from, until;
+};
+/* Shortens `period`, which holds `ticks`, so that the address holds the same all through it. */
+void code_ranges_narrow(const struct code_ranges *ranges, uint32_t process, uint64_t address,
+                        int64_t ticks, struct period *period);
 void code_ranges_free(struct code_ranges *ranges);
 
 #endif

@@ -3,15 +3,18 @@
 void event_stacks_init(struct event_stacks *stacks, struct strata_file *file,
                        const struct profile_request *request, struct profile *profile)
 {
+    /* On Linux a call can be a function's last instruction, so there even names need the care. */
+    bool is_native_linux = !file->trace->has_kernel_stacks && file->trace->pid == UNKNOWN_ID;
     *stacks = (struct event_stacks){
         .file = file,
         .request = request,
         .profile = profile,
-        .addresses = {profile, &stacks->code, request->wants_lines},
+        .addresses = {profile, &stacks->code, request->wants_lines || is_native_linux},
         .kernel = {&stacks->tracker, true},
     };
     process_tracker_init(&stacks->tracker, file->trace, &profile->processes);
     code_map_init(&stacks->code, &stacks->tracker);
+    stacks->code.wants_il_maps = request->wants_lines;
 }
 
 void event_stacks_listen(struct event_stacks *stacks, struct scan *scan)

@@ -5,24 +5,33 @@
  * sampled, so where a thread misses rounds, its sample weighs one round only.
  *
  * Each sample is tagged Managed or External. Managed means running. External means waiting, or
- * running native code; and from .NET 9 to early 10 it is put on nearly everything. */
+ * running native code; and from .NET 9 to early 10 it is put on nearly everything.
+ *
+ * A thread that waits for a processor is tagged like one that has it. So when a round finds more
+ * running threads than the machine has processors, they share those equally. */
 #include "model/providers.h"
 #include "runtime/managed_waits.h"
 #include "runtime/sampling.h"
 
 enum tag { SKIP, SAMPLE, RUNTIME_VERSION };
 enum variant { MANAGED, EXTERNAL };
-enum verdict { NOT_JUDGED, WAITING, UNNAMED, MAYBE_RUNNING, VERDICTS };
+enum verdict { NOT_JUDGED, WAITING, UNNAMED, MAYBE_RUNNING, POLLING, VERDICTS };
 
 struct last_sample {
     struct pending_sample sample;
     size_t round; /* counted from 1; 0 if the thread has had no sample */
 };
 
+struct round {
+    int64_t start_ns;
+    uint32_t managed_threads;
+};
+
 struct state {
     bool is_counting, is_cpu;
     VEC(struct last_sample) threads;
-    vec_i64 round_starts;
+    VEC(struct round) rounds;
+    bool has_shared_processors;
     unsigned runtime_major_version; /* 0 if unknown */
     uint64_t tagged[2];
     VEC(uint8_t) verdicts; /* by frame */
@@ -55,15 +64,25 @@ static unsigned classify(void *context, const struct schema *schema)
     return is_sample(schema) ? SAMPLE : SKIP;
 }
 
-static strata_error *add_for_one_round(struct sampling *sampling, struct last_sample *last)
+static int64_t round_length(const struct sampling *sampling, size_t round)
 {
-    enum { USUAL_INTERVAL_NS = 1000000 };
-    const vec_i64 *starts = &((struct state *)sampling->state)->round_starts;
+    enum { USUAL_INTERVAL_NS = 1000000, LONGEST_INTERVAL_NS = 1000000000 };
+    const struct state *state = sampling->state;
+    if (round < state->rounds.count)
+        return state->rounds.items[round].start_ns - state->rounds.items[round - 1].start_ns;
     int64_t interval = sampling->trace->sample_interval_ns;
-    last->sample.weight =
-        last->round < starts->count ? starts->items[last->round] - starts->items[last->round - 1]
-        : interval > 0 && interval <= 1000LL * USUAL_INTERVAL_NS ? interval
-                                                                 : USUAL_INTERVAL_NS;
+    return interval > 0 && interval <= LONGEST_INTERVAL_NS ? interval : USUAL_INTERVAL_NS;
+}
+
+static strata_error *add_lasting(struct sampling *sampling, struct last_sample *last, int64_t ns)
+{
+    struct state *state = sampling->state;
+    uint32_t running = state->rounds.items[last->round - 1].managed_threads;
+    uint32_t processors = sampling->trace->cpu_count;
+    bool shares =
+        state->is_cpu && last->sample.variant == MANAGED && processors && running > processors;
+    state->has_shared_processors |= shares;
+    last->sample.weight = shares ? ns / running * processors : ns;
     return sampling_add(sampling, last->sample);
 }
 
@@ -73,15 +92,15 @@ static strata_error *take_sample(struct sampling *sampling, struct pending_sampl
     TRY(vec_extend(&state->threads, sample.thread + 1, 0));
     struct last_sample *last = &state->threads.items[sample.thread];
     /* A round is over when a thread comes up again. */
-    if (last->round == state->round_starts.count)
-        TRY(vec_push(&state->round_starts, sample.time_ns));
-    if (last->round && last->round + 1 == state->round_starts.count) {
-        last->sample.weight = sample.time_ns - last->sample.time_ns;
-        TRY(sampling_add(sampling, last->sample));
-    } else if (last->round) {
-        TRY(add_for_one_round(sampling, last));
-    }
-    *last = (struct last_sample){sample, state->round_starts.count};
+    if (last->round == state->rounds.count)
+        TRY(vec_push(&state->rounds, (struct round){sample.time_ns, 0}));
+    vec_last(&state->rounds).managed_threads += sample.variant == MANAGED;
+    if (last->round)
+        TRY(add_lasting(sampling, last,
+                        last->round + 1 == state->rounds.count
+                            ? sample.time_ns - last->sample.time_ns
+                            : round_length(sampling, last->round)));
+    *last = (struct last_sample){sample, state->rounds.count};
     return NULL;
 }
 
@@ -108,8 +127,9 @@ static strata_error *flush(struct sampling *sampling)
 {
     struct state *state = sampling->state;
     for (size_t i = 0; i < state->threads.count; i++) {
-        if (state->threads.items[i].round)
-            TRY(add_for_one_round(sampling, &state->threads.items[i]));
+        struct last_sample *last = &state->threads.items[i];
+        if (last->round)
+            TRY(add_lasting(sampling, last, round_length(sampling, last->round)));
     }
     return NULL;
 }
@@ -122,9 +142,24 @@ static enum verdict judge(struct sampling *sampling, uint32_t stack)
         return UNNAMED;
     uint8_t *verdict =
         &((struct state *)sampling->state)->verdicts.items[leaf - profile->frames.items];
-    if (*verdict == NOT_JUDGED)
-        *verdict = is_managed_wait(profile_string(profile, leaf->name)) ? WAITING : MAYBE_RUNNING;
+    if (*verdict == NOT_JUDGED) {
+        const char *name = profile_string(profile, leaf->name);
+        *verdict = is_managed_wait(name)      ? WAITING
+                   : is_suspension_poll(name) ? POLLING
+                                              : MAYBE_RUNNING;
+    }
     return (enum verdict) * verdict;
+}
+
+/* The time belongs to the code that was stopped there. These stacks have no children to upset. */
+static void drop_polling_frames(struct sampling *sampling)
+{
+    struct profile *profile = sampling->profile;
+    for (size_t i = 0; i < profile->samples.count; i++) {
+        uint32_t stack = profile->samples.items[i].stack;
+        while (profile->stacks.items[stack].depth > 1 && judge(sampling, stack) == POLLING)
+            profile->stacks.items[stack].depth--;
+    }
 }
 
 static int64_t running_time(struct sampling *sampling, const struct sample *sample,
@@ -140,6 +175,11 @@ static strata_error *note_method(struct sampling *sampling, const int64_t *exter
 {
     const struct state *state = sampling->state;
     struct notes *notes = &sampling->profile->notes;
+    if (state->has_shared_processors)
+        TRY(notes_add(notes, NOTE_ESTIMATED,
+                      "At times more threads were ready to run than the machine's %u processors; "
+                      "they are taken to have shared them equally.",
+                      sampling->trace->cpu_count));
     if (state->trusts_tags)
         return notes_add(
             notes, NOTE_ESTIMATED,
@@ -149,7 +189,8 @@ static strata_error *note_method(struct sampling *sampling, const int64_t *exter
             (double)external[MAYBE_RUNNING] * MS_PER_NS);
     TRY(notes_add(notes, NOTE_ESTIMATED,
                   "CPU time is an estimate: this runtime's samples do not say whether a thread was "
-                  "running, so every thread counts as running unless it is in a known wait."));
+                  "running, so every thread counts as running unless it is in a known wait, even "
+                  "if it had no processor."));
     if (external[UNNAMED] * 100 <= managed + external[MAYBE_RUNNING])
         return NULL;
     return notes_add(notes, NOTE_ESTIMATED,
@@ -166,6 +207,7 @@ static strata_error *refine(struct sampling *sampling)
     if (!state->is_cpu)
         return NULL;
     TRY(vec_extend(&state->verdicts, profile->frames.count, NOT_JUDGED));
+    drop_polling_frames(sampling);
     int64_t external[VERDICTS] = {0}, managed = 0;
     for (size_t i = 0; i < profile->samples.count; i++) {
         managed += profile->counts.items[i * MAX_VARIANTS + MANAGED];
@@ -184,7 +226,7 @@ static void free_state(void *context)
 {
     struct state *state = context;
     vec_free(&state->threads);
-    vec_free(&state->round_starts);
+    vec_free(&state->rounds);
     vec_free(&state->verdicts);
 }
 

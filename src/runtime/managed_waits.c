@@ -12,6 +12,8 @@ static const struct {
     {"System.Threading.Monitor.", "Wait ObjWait Enter ReliableEnter TryEnter"},
     {"System.Threading.WaitHandle.", "Wait SignalAndWait"},
     {"System.Threading.LowLevelLifoSemaphore.", "WaitNative WaitCore WaitForSignal"},
+    {"System.Threading.LowLevelSpinWaiter.", "Wait"},
+    {"System.Threading.SpinWait.", "SpinOnce"},
     {"System.Threading.LowLevelMonitor.", "Wait Acquire"},
     {"System.Threading.LowLevelFutex.", "Wait"},
     {"System.Threading.LowLevelThreadBlocker.", "Wait TimedWait"},
@@ -56,4 +58,10 @@ bool is_managed_wait(const char *frame_name)
             return starts_with_any(function + size + (function[size] == '<'), waits[i].methods);
     }
     return false;
+}
+
+bool is_suspension_poll(const char *frame_name)
+{
+    return strstr(frame_name, "!System.Threading.Thread.PollGC") ||
+           strstr(frame_name, "!System.Threading.Thread.<PollGC>");
 }
