@@ -56,6 +56,7 @@ static strata_error *read_style(struct query *query, struct flame_style *ret)
         .is_inverted = query_has(query, "inverted"),
         .most_boxes = boxes,
         .notes = &query->notes,
+        .work = &query->work,
     };
     return allocated(ret->title);
 }

@@ -1,20 +1,22 @@
 #include "output/flame_boxes.h"
 
+#include "analysis/cost_rows.h"
 #include "output/escape.h"
 #include "output/flame_colours.h"
 
-enum { MOST_NAME_SIZE = 2000, NAME_BYTES_PER_BOX = 25 };
+enum { MOST_NAME_SIZE = 2000, NAME_BYTES_PER_BOX = 25, MOST_SEARCHED_NAMES = 500 };
 
 struct candidate {
     double width;
-    uint32_t node;
+    uint32_t index; /* of a node, or of a row of functions */
 };
 
 struct choice {
     const struct call_tree *tree;
     struct flame_boxes *boxes;
+    struct cost_rows functions;
     VEC(struct candidate) candidates;
-    vec_u32 ranks, names; /* for each node; for each of the profile's strings and two more */
+    vec_u32 ranks, names;             /* for each node; for each of the profile's strings */
     VEC(struct flame_box) free_parts; /* at each depth, what is left of the caller */
     struct buffer text;
     size_t name_bytes;
@@ -31,7 +33,7 @@ static double node_width(const struct call_tree *tree, uint32_t node)
 static int widest_first(const void *left, const void *right)
 {
     const struct candidate *a = left, *b = right;
-    return a->width != b->width ? COMPARE(b->width, a->width) : COMPARE(a->node, b->node);
+    return a->width != b->width ? COMPARE(b->width, a->width) : COMPARE(a->index, b->index);
 }
 
 /* The core of code's name lies after the module and the namespace, and before the arguments. */
@@ -60,53 +62,88 @@ static void split_name(struct bytes name, const struct frame *frame, size_t modu
     ret->after = bytes_at(name.data + end, name.size - end);
 }
 
-static uint32_t *name_slot(const struct choice *choice, uint32_t node)
+static double function_cost(const struct cost_rows *rows, uint32_t row, enum side side)
 {
-    uint32_t frame = choice->tree->nodes.items[node].frame;
-    if (frame == NO_INDEX)
-        return &choice->names.items[node != TREE_ROOT];
-    return &choice->names.items[2 + choice->tree->layout.profile->frames.items[frame].name];
+    if (side >= rows->layout.side_count)
+        return 0;
+    struct cost cost = cost_at(&rows->layout, cost_rows_costs(rows, row), side, METRIC_SLOT);
+    return (double)cost.inclusive * rows->layout.scales[side];
 }
 
-static strata_error *add_name(struct choice *choice, uint32_t node)
+/* `id` is a frame's, or NO_INDEX. */
+static strata_error *add_name(struct choice *choice, struct bytes whole, uint32_t id)
 {
     const struct profile *profile = choice->tree->layout.profile;
-    struct flame_name name = {.frame = choice->tree->nodes.items[node].frame};
-    struct bytes whole = bytes_of(node == TREE_ROOT ? "all" : call_tree_name(choice->tree, node));
     buffer_clear(&choice->text);
     write_plain(&choice->text, bytes_at(whole.data, MIN(whole.size, MOST_NAME_SIZE)));
     buffer_text(&choice->text, whole.size > MOST_NAME_SIZE ? "…" : "");
     TRY(buffer_status(&choice->text));
     struct bytes plain = buffer_contents(&choice->text);
-    TRY(allocated(plain.data =
-                      (uint8_t *)arena_copy(&choice->boxes->arena, plain.data, plain.size)));
-    const struct frame *frame = name.frame == NO_INDEX ? NULL : &profile->frames.items[name.frame];
+    plain.data = (uint8_t *)arena_copy(&choice->boxes->arena, plain.data, plain.size);
+    TRY(allocated(plain.data));
+    const struct frame *frame = id == NO_INDEX ? NULL : &profile->frames.items[id];
     const char *module = frame ? profile_string(profile, frame->module) : "";
     bool has_module =
         *module && bytes_start_with(plain, module) && plain.data[strlen(module)] == '!';
+    struct flame_name name = {0};
     split_name(plain, frame, has_module ? strlen(module) + 1 : 0, &name);
     choice->name_bytes += plain.size;
-    *name_slot(choice, node) = (uint32_t)choice->boxes->names.count;
     return vec_push(&choice->boxes->names, name);
+}
+
+static strata_error *intern_name(struct choice *choice, uint32_t frame, uint32_t *ret)
+{
+    const struct profile *profile = choice->tree->layout.profile;
+    uint32_t *known =
+        &choice->names.items[frame == NO_INDEX ? EMPTY_STRING : profile->frames.items[frame].name];
+    if (*known == NO_INDEX) {
+        *known = (uint32_t)choice->boxes->names.count;
+        struct bytes whole =
+            bytes_of(frame == NO_INDEX ? NO_STACK_NAME : profile_frame_name(profile, frame));
+        TRY(add_name(choice, whole, frame));
+        uint32_t row = strset_find(&choice->functions.names, whole);
+        for (enum side side = SIDE_NEW; side <= SIDE_OLD && row != NO_INDEX; side++)
+            vec_last(&choice->boxes->names).costs[side] =
+                function_cost(&choice->functions, row, side);
+    }
+    *ret = *known;
+    return NULL;
+}
+
+/* A function called from very many places may have no box, and a search must still find it. */
+static strata_error *name_costly_functions(struct choice *choice)
+{
+    const struct cost_rows *rows = &choice->functions;
+    for (uint32_t row = 0; row < strset_count(&rows->names); row++) {
+        double width = function_cost(rows, row, SIDE_NEW) + function_cost(rows, row, SIDE_OLD);
+        if (width > 0)
+            TRY(vec_push(&choice->candidates, (struct candidate){width, row}));
+    }
+    vec_sort(&choice->candidates, widest_first);
+    for (size_t i = 0; i < MIN(choice->candidates.count, MOST_SEARCHED_NAMES); i++) {
+        uint32_t name;
+        TRY(intern_name(choice, rows->examples.items[choice->candidates.items[i].index], &name));
+    }
+    choice->candidates.count = choice->name_bytes = 0;
+    return NULL;
 }
 
 static strata_error *rank_nodes(struct choice *choice, size_t most_boxes)
 {
     const struct call_tree *tree = choice->tree;
-    for (uint32_t node = 0; node < tree->nodes.count; node++)
-        TRY(vec_push(&choice->candidates,
-                     (struct candidate){node ? node_width(tree, node) : INFINITY, node}));
+    for (uint32_t node = TREE_ROOT + 1; node < tree->nodes.count; node++)
+        TRY(vec_push(&choice->candidates, (struct candidate){node_width(tree, node), node}));
     vec_sort(&choice->candidates, widest_first);
     TRY(vec_extend(&choice->ranks, tree->nodes.count, 0xFF));
-    TRY(vec_extend(&choice->names, strset_count(&tree->layout.profile->strings) + 2, 0xFF));
+    choice->ranks.items[TREE_ROOT] = 0;
     size_t most_name_bytes = MAX(most_boxes * NAME_BYTES_PER_BOX, 100 * MOST_NAME_SIZE);
-    for (uint32_t i = 0; i < MIN(tree->nodes.count, most_boxes); i++) {
-        struct candidate candidate = choice->candidates.items[i];
+    for (uint32_t rank = 1; rank < MIN(tree->nodes.count, most_boxes); rank++) {
+        struct candidate candidate = choice->candidates.items[rank - 1];
         if (candidate.width <= 0 || choice->name_bytes > most_name_bytes)
             break;
-        choice->ranks.items[candidate.node] = i;
-        if (*name_slot(choice, candidate.node) == NO_INDEX)
-            TRY(add_name(choice, candidate.node));
+        choice->ranks.items[candidate.index] = rank;
+        uint32_t name;
+        TRY(intern_name(choice, tree->nodes.items[candidate.index].frame, &name));
     }
     return NULL;
 }
@@ -130,9 +167,13 @@ static strata_error *place_boxes(struct choice *choice)
         if (rank != NO_INDEX) {
             TRY(vec_extend(&choice->free_parts, (size_t)depth + 2, 0));
             struct flame_box *room = &choice->free_parts.items[depth];
-            struct flame_box box = {room->left, fmin(node_width(tree, node) / total, room->width),
-                                    node,       *name_slot(choice, node),
-                                    rank,       node_paint(tree, node)};
+            struct flame_box box = {.left = room->left,
+                                    .width = fmin(node_width(tree, node) / total, room->width),
+                                    .node = node,
+                                    .rank = rank,
+                                    .paint = node_paint(tree, node)};
+            if (node != TREE_ROOT)
+                TRY(intern_name(choice, tree->nodes.items[node].frame, &box.name));
             room[0].left += box.width;
             room[0].width -= box.width;
             room[1] = box;
@@ -145,13 +186,25 @@ static strata_error *place_boxes(struct choice *choice)
     return NULL;
 }
 
+static strata_error *choose(struct choice *choice, size_t most_boxes, const struct work *work)
+{
+    const struct cost_layout *layout = &choice->tree->layout;
+    struct baseline baseline = {layout->old_threads, layout->scales[SIDE_OLD]};
+    TRY(cost_rows_build(layout->profile, layout->side_count > 1 ? &baseline : NULL, BY_FRAME_NAME,
+                        work, &choice->functions));
+    TRY(vec_extend(&choice->names, strset_count(&layout->profile->strings), 0xFF));
+    TRY(add_name(choice, bytes_of("all"), NO_INDEX));
+    TRY(name_costly_functions(choice));
+    TRY(rank_nodes(choice, most_boxes));
+    return place_boxes(choice);
+}
+
 strata_error *flame_boxes_choose(const struct call_tree *tree, size_t most_boxes,
-                                 struct flame_boxes *ret)
+                                 const struct work *work, struct flame_boxes *ret)
 {
     struct choice choice = {.tree = tree, .boxes = ret};
-    strata_error *error = rank_nodes(&choice, most_boxes);
-    if (!error)
-        error = place_boxes(&choice);
+    strata_error *error = choose(&choice, most_boxes, work);
+    cost_rows_free(&choice.functions);
     vec_free(&choice.candidates);
     vec_free(&choice.ranks);
     vec_free(&choice.names);

@@ -9,7 +9,7 @@
 /* A name in three pieces. Where the whole does not fit, its core is shown: Type.Method. */
 struct flame_name {
     struct bytes before, core, after;
-    uint32_t frame; /* one with this name, or NO_INDEX */
+    double costs[2]; /* by side: of all stacks that have it, with or without a box */
 };
 
 struct flame_box {
@@ -21,15 +21,15 @@ struct flame_box {
 
 /* A zeroed list is empty. */
 struct flame_boxes {
-    VEC(struct flame_box) list; /* depth first, from the root */
-    VEC(struct flame_name) names;
-    bool is_partial; /* some nodes are left out */
+    VEC(struct flame_box) list;   /* depth first, from the root */
+    VEC(struct flame_name) names; /* the root's first; also of costly functions that have no box */
+    bool is_partial;              /* some nodes are left out */
     struct arena arena;
 };
 
 /* In a comparison a box is as wide as its two costs together, so what vanished keeps a place. */
 MUST_CHECK strata_error *flame_boxes_choose(const struct call_tree *tree, size_t most_boxes,
-                                            struct flame_boxes *ret);
+                                            const struct work *work, struct flame_boxes *ret);
 void flame_boxes_free(struct flame_boxes *boxes);
 
 #endif

@@ -63,6 +63,23 @@ static void write_fitted(struct buffer *out, struct bytes text, size_t columns)
     buffer_text(out, is_cut ? "…" : "");
 }
 
+static struct bytes whole_name(const struct flame_name *name)
+{
+    return bytes_at(name->before.data, name->before.size + name->core.size + name->after.size);
+}
+
+/* The whole name, else Type.Method, else Method. */
+static struct bytes label_of(const struct flame_name *name, size_t columns)
+{
+    struct bytes whole = whole_name(name), core = name->core;
+    if (fitting_size(whole, columns) == whole.size)
+        return whole;
+    const uint8_t *dot = name->after.size ? memrchr(core.data, '.', core.size) : NULL;
+    if (!dot || fitting_size(core, columns) == core.size || dot == core.data || dot[-1] == '.')
+        return core;
+    return bytes_at(dot + 1, (size_t)(core.data + core.size - dot - 1));
+}
+
 static void write_cost(struct buffer *out, const struct drawing *drawing, double cost)
 {
     const struct metric *metric = &drawing->tree->layout.profile->metric;
@@ -187,11 +204,9 @@ static void write_box(struct drawing *drawing, const struct flame_box *box, stru
 {
     const struct call_tree *tree = drawing->tree;
     const struct flame_name *name = &drawing->boxes.names.items[box->name];
-    struct bytes whole =
-        bytes_at(name->before.data, name->before.size + name->core.size + name->after.size);
     struct buffer *text = &drawing->text;
     buffer_clear(text);
-    buffer_bytes(text, whole);
+    buffer_bytes(text, whole_name(name));
     buffer_text(text, " (");
     if (is_comparison(drawing)) {
         write_change(text, drawing, box->node);
@@ -215,7 +230,7 @@ static void write_box(struct drawing *drawing, const struct flame_box *box, stru
     size_t columns = (size_t)fmax(0, (width - 2 * PADDING) / letter_width);
     if (columns >= 3) {
         buffer_printf(out, "<text x=\"%d\" y=\"%u\">", (int)x + PADDING, y + ROW - 5);
-        write_fitted(out, fitting_size(whole, columns) == whole.size ? whole : name->core, columns);
+        write_fitted(out, label_of(name, columns), columns);
         buffer_text(out, "</text>");
     }
     buffer_text(out, "</g>\n");
@@ -245,6 +260,7 @@ static void write_data(const struct drawing *drawing, struct buffer *out)
     buffer_decimal(out, letter_width, 2);
     buffer_text(out, ",\"leastWidth\":");
     buffer_decimal(out, least_width, 2);
+    unsigned decimals = cost_total_magnitude(&tree->layout) < 1000 ? 6 : 3;
     buffer_text(out, ",\"names\":[");
     for (size_t i = 0; i < drawing->boxes.names.count; i++) {
         const struct flame_name *name = &drawing->boxes.names.items[i];
@@ -253,9 +269,11 @@ static void write_data(const struct drawing *drawing, struct buffer *out)
             buffer_text(out, k ? "," : i ? "],\n[" : "\n[");
             write_json_string(out, pieces[k]);
         }
+        for (enum side side = SIDE_NEW; side < tree->layout.side_count; side++)
+            write_figure(out, name->costs[side], decimals);
     }
     buffer_text(out, "]],\"boxes\":[");
-    unsigned decimals = cost_total_magnitude(&tree->layout) < 1000 ? 6 : 3;
+
     for (size_t i = 0; i < drawing->boxes.list.count; i++) {
         const struct flame_box *box = &drawing->boxes.list.items[i];
         buffer_printf(out, "%s[%u,%u,%u", i ? ",\n" : "\n", tree->nodes.items[box->node].depth,
@@ -313,7 +331,7 @@ strata_error *write_flame_graph(const struct call_tree *tree, const struct flame
                                 struct buffer *out)
 {
     struct drawing drawing = {.tree = tree, .style = style};
-    strata_error *error = flame_boxes_choose(tree, style->most_boxes, &drawing.boxes);
+    strata_error *error = flame_boxes_choose(tree, style->most_boxes, style->work, &drawing.boxes);
     if (!error) {
         lay_out(&drawing);
         write_picture(&drawing, out);

@@ -15,6 +15,7 @@ struct flame_style {
     bool is_inverted; /* the tree is */
     size_t most_boxes;
     const struct notes *notes;
+    const struct work *work;
 };
 
 /* The tree is drawn in its order. Errors in writing stick in the buffer. */

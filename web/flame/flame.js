@@ -3,6 +3,12 @@
 "use strict";
 
 /**
+ * A name in three pieces, of which the middle one is shown where room is short; then the cost of
+ * all stacks that have it, and in a comparison their old cost.
+ * @typedef {[string, string, string, number, number?]} Name
+ */
+
+/**
  * @typedef {object} Data
  * @property {number} width Lengths are in pixels, and flags are 0 or 1.
  * @property {number} top Where the boxes start.
@@ -18,7 +24,7 @@
  * @property {number} isPartial Whether narrow boxes were left out of the file.
  * @property {string} unit
  * @property {string} metric
- * @property {[string, string, string][]} names The middle piece is shown where room is short.
+ * @property {Name[]} names
  * @property {[number, number, number, number, number, number?, number?][]} boxes Depth first:
  *   depth, name, paint, cost and own cost; in a comparison, then the old two.
  */
@@ -30,7 +36,7 @@
  * @property {Box | undefined} parent
  * @property {number} depth
  * @property {string} name
- * @property {string} core
+ * @property {Name} pieces
  * @property {number} paint
  * @property {number} cost
  * @property {number} own
@@ -78,17 +84,22 @@ function add(parent, tag, attributes, text = "") {
   return parent.appendChild(child);
 }
 
+/** @param {Name} name */
+function wholeName(name) {
+  return name[0] + name[1] + name[2];
+}
+
 function readBoxes() {
   /** @type {Box[]} */
   const path = [];
   return data.boxes.map(([depth, name, paint, cost, own, oldCost = 0, oldOwn = 0], index) => {
     for (const closed of path.splice(depth)) closed.end = index;
     const parent = path[depth - 1];
-    const pieces = data.names[name] ?? ["", "", ""];
+    const pieces = data.names[name] ?? ["", "", "", 0];
     const room = parent ? parent.width - parent.used : Infinity;
     const width = Math.min(Math.max(cost, 0) + Math.max(oldCost, 0), room);
     const box = {
-      index, end: data.boxes.length, parent, depth, name: pieces.join(""), core: pieces[1], paint,
+      index, end: data.boxes.length, parent, depth, name: wholeName(pieces), pieces, paint,
       cost, own, oldCost, oldOwn, left: parent ? parent.left + parent.used : 0, width, used: 0,
     };
     if (parent) parent.used += width;
@@ -137,11 +148,13 @@ function describe(box) {
     const own = hasOwn && (box.own || box.oldOwn) ? [`itself ${change(box.oldOwn, box.own)}`] : [];
     return [change(box.oldCost, box.cost), ...own];
   }
+  const total = box.pieces[3];
   const isInZoom = view.zoomed !== root && box.depth > view.zoomed.depth;
   return [
     `${quantity(box.cost)}, ${share(box.cost, root.cost)} of all` +
       (isInZoom ? `, ${share(box.cost, view.zoomed.cost)} of the zoomed box` : ""),
     ...hasOwn && box.own ? [`itself ${quantity(box.own)}, ${share(box.own, root.cost)}`] : [],
+    ...total > box.cost ? [`everywhere ${quantity(total)}, ${share(total, root.cost)}`] : [],
   ];
 }
 
@@ -165,8 +178,10 @@ function fitting(text, columns) {
  * @param {number} columns
  */
 function label(box, columns) {
-  return [box.name, box.core].find((text) => fitting(text, columns) === text) ??
-    `${fitting(box.core, columns - 1)}…`;
+  const [, core, after] = box.pieces;
+  const method = after ? core.replace(/^.*[^.]\.(?=[^.]*$)/, "") : core;
+  return [box.name, core, method].find((text) => fitting(text, columns) === text) ??
+    `${fitting(method, columns - 1)}…`;
 }
 
 /** @param {Box} box */
@@ -231,7 +246,8 @@ function mark() {
 }
 
 /**
- * A stack counts once, however many of its frames match.
+ * A stack counts once, however many of its frames match. Where boxes were left out, a function's
+ * own total may be the closer bound.
  * @param {Set<string>} matches
  */
 function matchedShare(matches) {
@@ -242,7 +258,11 @@ function matchedShare(matches) {
     oldCost += box.oldCost;
     next = box.end;
   }
-  if (next === 1) return data.isPartial ? "No match among the boxes kept" : "No match";
+  for (const name of data.names.filter((name) => matches.has(wholeName(name)))) {
+    cost = Math.max(cost, name[3]);
+    oldCost = Math.max(oldCost, name[4] ?? 0);
+  }
+  if (!matches.size) return data.isPartial ? "No match among the names kept" : "No match";
   const old = data.isComparison ? `${share(oldCost, root.oldCost)} → ` : "";
   return `Matched: ${data.isPartial ? "at least " : ""}${old}${share(cost, root.cost)}`;
 }
@@ -253,7 +273,7 @@ function matchedShare(matches) {
  * @param {string} text
  */
 function search(text) {
-  const names = data.names.slice(1).map((pieces) => pieces.join(""));
+  const names = data.names.slice(1).map(wholeName);
   let found = names.filter((name) => name.toLowerCase().includes(text.toLowerCase()));
   try {
     const pattern = new RegExp(text, "i");
@@ -354,7 +374,8 @@ function addControls() {
   const holder = add(element("bar"), "foreignObject", { width: "100%", height: 34 });
   const controls = add(add(holder, "div", { id: "controls" }), "div", {});
   add(controls, "span", { id: "matched", role: "status" });
-  add(controls, "button", { id: "reset" }, "Reset zoom").addEventListener("click", () => zoom(root));
+  add(controls, "button", { id: "reset" }, "Reset zoom")
+    .addEventListener("click", () => zoom(root));
   const input = /** @type {HTMLInputElement} */ (add(controls, "input", {
     id: "search", type: "search", placeholder: "Search: text or regex (/)", "aria-label": "Search",
   }));
