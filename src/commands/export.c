@@ -1,17 +1,20 @@
 #include "output/export.h"
 #include "base/text.h"
 #include "query/emit.h"
+#include "query/export_heap.h"
+#include "query/heap_options.h"
 #include "query/stack_options.h"
 
 static const struct option options[] = {
-    {"to", 0, "FORMAT", "folded, speedscope, pprof or chrome", 0},
+    {"to", 0, "FORMAT", "folded, speedscope, pprof, chrome or gcdump", 0},
     {"lines", 0, NULL, "keep source files and lines, in speedscope and pprof", 0},
     {0},
 };
 
-enum target { TO_FOLDED, TO_SPEEDSCOPE, TO_PPROF, TO_CHROME, NO_TARGET };
+enum target { TO_FOLDED, TO_SPEEDSCOPE, TO_PPROF, TO_CHROME, TO_GCDUMP, NO_TARGET };
 
-static const char *const target_names[] = {"folded", "speedscope", "pprof", "chrome", NULL};
+static const char *const target_names[] = {"folded", "speedscope", "pprof",
+                                           "chrome", "gcdump",     NULL};
 
 static const struct {
     export_writer *write;
@@ -63,6 +66,8 @@ static strata_error *run(struct query *query)
     TRY(query_choice(query, "to", target_names, &target));
     if (target == NO_TARGET)
         return error_usage("say which format: --to %s", options[0].help);
+    if (target == TO_GCDUMP)
+        return export_gcdump(query);
     if (target == TO_PPROF && query->is_terminal)
         return error_usage("%s is binary; write it to a file with -o", target_names[target]);
     struct profile profile = {0};
@@ -77,15 +82,17 @@ const struct command export_command = {
     .least_operands = 1,
     .most_operands = ANY_NUMBER,
     .topic = TOPIC_STACKS,
-    .summary = "stacks in another tool's format",
+    .summary = "stacks, or a heap, in another tool's format",
     .details = "folded      a stack and its count on each line; time is in microseconds\n"
                "speedscope  JSON for speedscope.app, with each thread's timeline\n"
                "pprof       for `go tool pprof`, Pyroscope and Parca\n"
-               "chrome      trace event JSON for Perfetto and chrome://tracing\n",
+               "chrome      trace event JSON for Perfetto and chrome://tracing\n"
+               "gcdump      a heap, for PerfView, Visual Studio and dotnet-gcdump\n",
     .examples = "strata export app.nettrace --to speedscope -o app.speedscope.json\n"
                 "strata export app.nettrace --to pprof --metric alloc -o alloc.pb.gz\n"
-                "strata export PerfViewData.etl.zip -p app --to folded --metric samples\n",
-    .options = OPTION_GROUPS(options, PROFILE_OPTIONS, root_options, common_options),
-    .needs = NEEDS_PROFILE,
+                "strata export PerfViewData.etl.zip -p app --to folded --metric samples\n"
+                "strata export heap.nettrace --to gcdump -o heap.gcdump\n",
+    .options = OPTION_GROUPS(options, PROFILE_OPTIONS, root_options, heap_options, common_options),
+    .needs = NEEDS_PROFILE | NEEDS_HEAP,
     .run = run,
 };

@@ -67,7 +67,8 @@ struct frame_text frame_text_from_name(struct bytes name)
         text.module = bytes_at(name.data, size);
         text.function = bytes_at(name.data + size + 1, name.size - size - 1);
     }
-    if (bytes_are(text.function, "?") || bytes_are(text.function, "[unknown]"))
+    if (bytes_are(text.function, "?") || bytes_are(text.module, "?") ||
+        bytes_are(text.function, "[unknown]"))
         text.flags = FRAME_UNRESOLVED;
     if (annotation == 'k' || is_kernel_module(text.module))
         text.kind = FRAME_KERNEL;

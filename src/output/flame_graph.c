@@ -306,7 +306,6 @@ static void write_picture(struct drawing *drawing, struct buffer *out)
         buffer_text(out, "}\n");
     }
     buffer_text(out, "</style>\n<rect id=\"paper\" width=\"100%\" height=\"100%\"/>\n");
-    buffer_bytes(out, buffer_contents(&drawing->heading));
     buffer_text(out, "<g id=\"boxes\">\n");
     for (size_t i = 0; i < drawing->boxes.list.count; i++) {
         const struct flame_box *box = &drawing->boxes.list.items[i];
@@ -316,9 +315,11 @@ static void write_picture(struct drawing *drawing, struct buffer *out)
     buffer_printf(out,
                   "</g>\n<g id=\"bar\"><rect width=\"100%%\" height=\"%d\"/>"
                   "<text id=\"title\" x=\"%d\" y=\"22\">",
-                  BAR, MARGIN);
+                  drawing->top - MARGIN / 2, MARGIN);
     write_fitted(out, bytes_of(style->title), (size_t)(inner_width(drawing) / 9));
-    buffer_text(out, "</text></g>\n");
+    buffer_text(out, "</text>\n");
+    buffer_bytes(out, buffer_contents(&drawing->heading));
+    buffer_text(out, "</g>\n");
     if (drawing->boxes.list.count) {
         buffer_text(out, "<script id=\"data\" type=\"application/json\">");
         write_data(drawing, out);

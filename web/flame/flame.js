@@ -399,11 +399,14 @@ function start() {
   });
   layer.addEventListener("mousemove", (event) => showTooltip(boxAt(event), event.pageX));
   layer.addEventListener("mouseleave", () => showTooltip(undefined, 0));
+  // The heading has the notes, so the root is brought into view only if the heading can follow.
+  const canFollow = () => data.top < innerHeight / 3;
   addEventListener("scroll", () => {
-    element("bar").setAttribute("transform", `translate(0 ${scrollY})`);
+    element("bar").setAttribute("transform", `translate(0 ${canFollow() ? scrollY : 0})`);
   });
   addEventListener("resize", fitWindow);
   fitWindow();
+  if (!data.isTopDown && canFollow()) scrollTo(0, view.height);
 }
 
 start();

@@ -49,6 +49,12 @@ static bool is_cpu(struct bytes word)
            parse_id(bytes_at(word.data + 1, word.size - 2), &number);
 }
 
+/* The letters of -F +misc, such as K for kernel mode. */
+static bool is_mode(struct bytes word)
+{
+    return word.size && word.size <= 3 && strchr("KUHGgMES", word.data[0]);
+}
+
 static bool parse_time(struct bytes word, int64_t *ret)
 {
     struct bytes whole, fraction = bytes_at(word.data, word.size - 1);
@@ -93,6 +99,7 @@ static size_t find_ids(const struct bytes *words, size_t count, struct perf_head
             !is_cpu(words[end - 1]))
             end--; /* the period */
     }
+    end -= end && ret->time_ns >= 0 && is_mode(words[end - 1]);
     end -= end && is_cpu(words[end - 1]);
     return end && parse_ids(words[end - 1], ret) ? end : 0;
 }
@@ -109,7 +116,8 @@ bool perf_parse_heading(struct bytes line, struct perf_heading *ret)
         return false;
     ret->command = text_trim(bytes_at(line.data, (size_t)(words[at - 1].data - line.data)));
     at += at < count && is_cpu(words[at]);
-    at += ret->time_ns >= 0;
+    if (ret->time_ns >= 0)
+        at += 1 + is_mode(words[at]);
     ret->is_sample = at >= count || !bytes_start_with(words[at], "PERF_RECORD_");
     /* Without an event after it, a number may be the address of the only frame. */
     if (at < count && (at + 1 == count || last_letter(words[at + 1]) == ':'))

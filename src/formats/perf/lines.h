@@ -5,7 +5,7 @@
 
 #include "model/profile.h"
 
-/* COMMAND [PID/]TID [[CPU]] [TIME:] [PERIOD] [EVENT:] [REST] */
+/* COMMAND [PID/]TID [[CPU]] [MODE] [TIME:] [PERIOD] [EVENT:] [REST] */
 struct perf_heading {
     struct bytes command;
     struct bytes event; /* without its modifiers; empty if not printed */
