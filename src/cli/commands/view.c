@@ -1,0 +1,137 @@
+#include <signal.h>
+#include <stdio.h>
+
+#include "cli/terminal.h"
+#include "query/symbol_options.h"
+#include "server/browser.h"
+#include "server/server.h"
+
+enum { DEFAULT_TIME_LIMIT = 300 };
+
+static const struct option server_options[] = {
+    {"port", 0, "PORT", "the port to listen on (default: a free one)", 0},
+    {"listen", 0, "ADDRESS", "the IP address to listen on (default: 127.0.0.1)", 0},
+    {"allow-host", 0, "NAME", "a further name by which the server may be reached", OPTION_REPEATS},
+    {"no-open", 0, NULL, "only print the link; start no browser", 0},
+    {"time-limit", 0, "SECONDS", "cancel a query that takes longer (default: 300)", 0},
+    {0},
+};
+
+/* The page may not name files or hosts, so these are given here, for every query. */
+static const struct option passed_options[] = {
+    {"source", 0, "DIR", "where to look for source files", OPTION_LOCAL | OPTION_REPEATS},
+    {"manifest", 0, "FILE", "an event manifest, as for `strata events`",
+     OPTION_LOCAL | OPTION_REPEATS},
+    {"heap", 0, "FILE", "the heap dump that goes with the trace, as for `strata pins`",
+     OPTION_LOCAL},
+    {"jobs", 'j', "N", "threads for each query (default: all cores)", OPTION_LOCAL},
+    {0},
+};
+
+static strata_error *configure(struct query *query, struct server *server)
+{
+    uint64_t port = 0;
+    TRY(query_count(query, "port", &port));
+    if (port > UINT16_MAX)
+        return error_usage("--port is at most %d", UINT16_MAX);
+    server->port = (uint16_t)port;
+    server->address = query_has(query, "listen") ? query_text(query, "listen") : "127.0.0.1";
+    server->time_limit = DEFAULT_TIME_LIMIT;
+    TRY(query_number(query, "time-limit", &server->time_limit));
+    if (server->time_limit <= 0)
+        return error_usage("--time-limit must be above 0");
+    const char *name;
+    for (size_t at = 0; (name = query_next(query, "allow-host", &at));)
+        TRY(vec_push(&server->host_names, name));
+    for (size_t i = 0; i < query->arguments.count; i++) {
+        if (query->arguments.items[i].option->flags & OPTION_LOCAL)
+            TRY(vec_push(&server->given_to_all, query->arguments.items[i]));
+    }
+    server->opened = query->workspace;
+    return NULL;
+}
+
+static strata_error *open_files(struct query *query)
+{
+    for (size_t i = 0; i < query->operands.count; i++) {
+        struct strata_file *file;
+        TRY(workspace_open(query->workspace, query->operands.items[i], &query->work, &file));
+    }
+    return NULL;
+}
+
+static const char *link_to(struct query *query, const struct server *server,
+                           const struct token *token)
+{
+    const struct endpoint *endpoint = &server->endpoint;
+    return arena_printf(&query->arena, "http://%s:%u%s",
+                        endpoint->is_wildcard ? "localhost" : endpoint->host, endpoint->port,
+                        token->path);
+}
+
+static strata_error *announce(struct query *query, struct server *server)
+{
+    const char *link = link_to(query, server, &server->token);
+    const char *ticket = link_to(query, server, &server->ticket);
+    TRY(allocated(link && ticket ? link : NULL));
+    buffer_printf(query->out, "%s\n", link);
+    TRY(buffer_flush(query->out));
+    fputs("Open this link in a browser. Ctrl-C stops the server.\n", stderr);
+    if (!server->endpoint.is_loopback)
+        fputs("note: Other machines can connect, and nothing is encrypted.\n", stderr);
+    const char *browser = query_has(query, "no-open") ? NULL : browser_program();
+    if (browser) {
+        server->is_ticket_valid = true;
+        strata_error *error = browser_open(browser, ticket);
+        if (error)
+            print_error(error);
+        strata_error_free(error);
+    }
+    return NULL;
+}
+
+static strata_error *serve(struct query *query, struct server *server)
+{
+    TRY(configure(query, server));
+    TRY(open_files(query));
+
+    /* Blocked before there are other threads, so that only this one gets them. */
+    sigset_t stops, before;
+    sigemptyset(&stops);
+    sigaddset(&stops, SIGINT);
+    sigaddset(&stops, SIGTERM);
+    pthread_sigmask(SIG_BLOCK, &stops, &before);
+    strata_error *error = server_start(server);
+    if (!error)
+        error = announce(query, server);
+    int received;
+    if (!error)
+        sigwait(&stops, &received);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return error;
+}
+
+static strata_error *run(struct query *query)
+{
+    struct server server = {0};
+    strata_error *error = serve(query, &server);
+    server_stop(&server);
+    return error;
+}
+
+const struct command view_command = {
+    .name = "view",
+    .operands = "FILE...",
+    .least_operands = 1,
+    .most_operands = ANY_NUMBER,
+    .topic = TOPIC_OVERVIEW,
+    .summary = "explore files in a browser",
+    .details = "Starts a server on this machine, prints its link and opens it. The link holds a\n"
+               "random token: whoever has it and can reach the port can read the files' views.\n"
+               "With two or more files, the page also compares them.\n",
+    .examples = "strata view app.nettrace\n"
+                "strata view before.gcdump after.gcdump\n"
+                "strata view PerfViewData.etl.zip --symbols microsoft --port 8080 --no-open\n",
+    .options = OPTION_GROUPS(server_options, symbol_options, passed_options),
+    .run = run,
+};

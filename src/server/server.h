@@ -1,0 +1,33 @@
+/* The HTTP server behind `strata view`: the page, and the commands run on the opened files. Each
+ * connection has a thread. docs/http.md describes the routes. */
+#ifndef STRATA_SERVER_SERVER_H
+#define STRATA_SERVER_SERVER_H
+
+#include "query/query.h"
+#include "server/guard.h"
+#include "server/jobs.h"
+#include "server/listener.h"
+
+/* Set the members above the blank line and zero the rest. Must not move while it runs. */
+struct server {
+    const char *address;
+    uint16_t port;
+    double time_limit;                 /* of one query, in seconds */
+    const struct workspace *opened;    /* all that is served */
+    VEC(const char *) host_names;      /* what a Host header may say, besides this machine */
+    VEC(struct argument) given_to_all; /* for each command that has an option of that name */
+
+    struct endpoint endpoint;
+    struct token token;
+    /* Leads to the token once. It is for a browser's command line, which other users can read. */
+    struct token ticket;
+    atomic_bool is_ticket_valid;
+    struct jobs jobs;
+    struct MHD_Daemon *daemon;
+};
+
+MUST_CHECK strata_error *server_start(struct server *server);
+/* Cancels the queries in flight and frees everything, also of a server that never started. */
+void server_stop(struct server *server);
+
+#endif

@@ -1,0 +1,55 @@
+// The rows of `timeline` as lines to draw.
+import { type Result, type Unit, numberOf, summaryRow, textOf } from "./result";
+
+export interface Range {
+  start: number;
+  end: number;
+}
+
+/** A level that holds until the next point has `start` equal to `end`. */
+export interface Point extends Range {
+  value: number;
+}
+
+export interface TimeLine {
+  name: string;
+  tid: string;
+  points: Point[];
+}
+
+export interface Series {
+  id: string;
+  unit: Unit;
+  lines: TimeLine[];
+}
+
+export function seriesOf(result: Result): Series[] {
+  const series = new Map<string, Series>();
+  const lines = new Map<string, TimeLine>();
+  for (const row of result.rows) {
+    const [id = "", name = "", pid, tid = ""] = [row.series, row.name, row.pid, row.tid].map(
+      textOf,
+    );
+    const key = JSON.stringify([id, name, pid, tid]);
+    let line = lines.get(key);
+    if (!line) {
+      lines.set(key, (line = { name, tid, points: [] }));
+      if (!series.has(id)) series.set(id, { id, unit: textOf(row.unit) as Unit, lines: [] });
+      series.get(id)?.lines.push(line);
+    }
+    const start = numberOf(row.start_ms);
+    line.points.push({ start, end: numberOf(row.end_ms), value: numberOf(row.value) });
+  }
+  return [...series.values()];
+}
+
+export function rangeOf(result: Result): Range {
+  const row = summaryRow(result, "range");
+  const start = numberOf(row?.start_ms);
+  return { start, end: Math.max(numberOf(row?.end_ms), start + 1e-6) };
+}
+
+/** Where `time` is in the range, from 0 to 1. */
+export function shareOf(time: number, { start, end }: Range): number {
+  return Math.max(0, Math.min(1, (time - start) / (end - start)));
+}

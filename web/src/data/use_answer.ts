@@ -1,0 +1,43 @@
+// Hooks that give components the answers to requests.
+import { useLayoutEffect, useRef } from "preact/hooks";
+import { useRedraw } from "../state/use_redraw";
+import { type Failure, hold, outcomeOf } from "./client";
+import { type Request, routeOf } from "./request";
+import type { Result } from "./result";
+
+export interface Answer {
+  /** While `isLoading`, that of the last request like this one. */
+  result?: Result;
+  /** The request that `result` answers. */
+  answered?: Request;
+  failure?: Failure;
+  isLoading: boolean;
+}
+
+/** The answer so far. Only a request that is held gets one. */
+export function peek(request: Request): Answer {
+  const outcome = outcomeOf(routeOf(request));
+  return { ...outcome, answered: request, isLoading: !outcome.result && !outcome.failure };
+}
+
+/** Has the requests answered, and draws the component again as the answers come. */
+export function useHeld(requests: Request[], isBackground = false): void {
+  const redraw = useRedraw();
+  const routes = requests.map(routeOf);
+  useLayoutEffect(() => {
+    const releases = routes.map((route) => hold(route, isBackground, () => redraw()));
+    return () => releases.forEach((release) => release());
+  }, [routes.join("\n")]);
+}
+
+export function useAnswer(request: Request | null, isBackground = false): Answer {
+  useHeld(request ? [request] : [], isBackground);
+  const last = useRef<Answer | null>(null);
+  if (!request) return { isLoading: false };
+  const answer = peek(request);
+  if (!answer.isLoading) last.current = answer;
+  // Keeping the old figures, dimmed, saves a flash of nothing at each change of scope.
+  const { result, answered } = last.current ?? {};
+  const isAlike = answered?.command === request.command;
+  return answer.isLoading && isAlike ? { result, answered, isLoading: true } : answer;
+}

@@ -1,0 +1,112 @@
+// The page that `strata report` writes. Its answers are in the document itself.
+import type { ComponentChildren, VNode } from "preact";
+import { TimeCharts } from "../charts/time_charts";
+import { Notes } from "../controls/messages";
+import { type Request, commandLine } from "../data/request";
+import { type Result, mergeNotes, parseJson } from "../data/result";
+import { mount } from "../mount";
+import { Masthead } from "../shell/masthead";
+import { ROW_HEIGHT } from "../tables/row_window";
+import { StaticTable } from "../tables/static_table";
+import { Summaries } from "../tables/summaries";
+import { Facts } from "../views/overview/facts";
+import { FindingCards } from "../views/overview/finding_cards";
+import { type Answers, findingsOf } from "../views/overview/findings";
+import { ReportFlame } from "./report_flame";
+import "../styles/all.css";
+
+interface Report {
+  file: string;
+  parts: Record<string, { request: Request; result: Result } | undefined>;
+}
+
+const MOST_ROWS_IN_SIGHT = 15.5;
+
+const report = parseJson(document.getElementById("report")?.textContent ?? "") as Report;
+const answers: Answers = Object.fromEntries(
+  Object.entries(report.parts).map(([key, part]) => [key, part?.result]),
+);
+
+interface SectionProps {
+  part: string;
+  title: string;
+  children: (result: Result) => ComponentChildren;
+}
+
+function Section({ part, title, children }: SectionProps): VNode | null {
+  const { request, result } = report.parts[part] ?? {};
+  if (!request || !result?.rows.length) return null;
+  const isCut = (result.total_rows ?? 0) > result.rows.length;
+  return (
+    <section class="panel card" id={part} aria-label={title}>
+      <h2>{title}</h2>
+      <div class="panel-body">{children(result)}</div>
+      <footer class="command-bar">
+        <code>{commandLine(request, [report.file])}</code>
+        {isCut && (
+          <span class="faint">
+            {result.rows.length} of {result.total_rows} rows
+          </span>
+        )}
+      </footer>
+    </section>
+  );
+}
+
+function TableSection(props: { part: string; title: string; highlight?: string }): VNode {
+  const height = ({ rows }: Result): number =>
+    (Math.min(rows.length, MOST_ROWS_IN_SIGHT) + 1.25) * ROW_HEIGHT;
+  return (
+    <Section {...props}>
+      {(result) => (
+        <>
+          {["gc", "frames"].includes(props.part) && <Summaries result={result} />}
+          <div class="split" style={{ flex: "none", height: height(result) }}>
+            <StaticTable label={props.title} table={result} highlight={props.highlight} />
+          </div>
+        </>
+      )}
+    </Section>
+  );
+}
+
+function ReportPage(): VNode {
+  const notes = mergeNotes(Object.values(answers));
+  return (
+    <div class="report">
+      <Masthead>
+        <h1>{report.file}</h1>
+      </Masthead>
+      <main class="overview">
+        <FindingCards
+          findings={findingsOf(answers)}
+          linkOf={({ part }) => (part === "hot" ? "#flame" : `#${part}`)}
+        />
+        {notes.length > 0 && (
+          <section class="card">
+            <h2>Quality of the data</h2>
+            <Notes notes={notes} />
+          </section>
+        )}
+        <Section part="flame" title="Flame graph">
+          {(tree) => <ReportFlame tree={tree} />}
+        </Section>
+        <TableSection part="top" title="Top functions" highlight="exclusive" />
+        <TableSection part="allocators" title="Top allocators" highlight="exclusive" />
+        <TableSection part="types" title="Heap types" highlight="retained_bytes" />
+        <Section part="timeline" title="Over time">
+          {(result) => <TimeCharts result={result} plotted={["gc"]} />}
+        </Section>
+        <TableSection part="gc" title="Collections, longest pause first" highlight="pause_ms" />
+        <TableSection part="frames" title="Slowest frames" highlight="duration_ms" />
+        <Section part="info" title="File">
+          {(info) => <Facts info={info} />}
+        </Section>
+        <TableSection part="processes" title="Processes" />
+      </main>
+    </div>
+  );
+}
+
+document.title = `${report.file} · strata report`;
+mount(() => <ReportPage />);

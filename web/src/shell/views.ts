@@ -1,0 +1,75 @@
+// The page's views, in the order of their tabs.
+import type { FunctionComponent } from "preact";
+import type { OpenFile } from "../data/session";
+import { Compare } from "../views/compare";
+import { Events } from "../views/events";
+import { Frames } from "../views/frames";
+import { Heap } from "../views/heap/heap";
+import { Overview } from "../views/overview/overview";
+import { Reports, reportsOf } from "../views/reports";
+import { Collections, Compilations } from "../views/runtime";
+import { Sql } from "../views/sql";
+import { Stacks } from "../views/stacks/stacks";
+import { Timeline } from "../views/timeline";
+
+export interface View {
+  id: string;
+  label: string;
+  Body: FunctionComponent;
+  appliesTo: (file: OpenFile) => boolean;
+  /** How to get a file that it applies to. */
+  advice?: string;
+}
+
+function offering(...commands: string[]): View["appliesTo"] {
+  return (file) => commands.some((command) => file.offers(command));
+}
+
+export const VIEWS: [View, ...View[]] = [
+  { id: "overview", label: "Overview", Body: Overview, appliesTo: () => true },
+  {
+    id: "timeline",
+    label: "Timeline",
+    Body: Timeline,
+    appliesTo: offering("timeline"),
+    advice: "It records no times.",
+  },
+  {
+    id: "frames",
+    label: "Frames",
+    Body: Frames,
+    appliesTo: offering("frames"),
+    advice: "Game frames come from .uprof files.",
+  },
+  {
+    id: "stacks",
+    label: "Stacks",
+    Body: Stacks,
+    appliesTo: offering("tree"),
+    advice: "`strata record --profile cpu` records stacks.",
+  },
+  { id: "compare", label: "Compare", Body: Compare, appliesTo: offering("tree") },
+  {
+    id: "heap",
+    label: "Heap",
+    Body: Heap,
+    appliesTo: offering("heap types", "pins"),
+    advice: "`strata snapshot` takes a heap snapshot.",
+  },
+  {
+    id: "gc",
+    label: "GC",
+    Body: Collections,
+    appliesTo: offering("gc"),
+    advice: "`strata record --profile gc` records collections.",
+  },
+  { id: "jit", label: "JIT", Body: Compilations, appliesTo: offering("jit") },
+  { id: "events", label: "Events", Body: Events, appliesTo: offering("events") },
+  { id: "sql", label: "SQL", Body: Sql, appliesTo: offering("sql") },
+  {
+    id: "reports",
+    label: "Reports",
+    Body: Reports,
+    appliesTo: (file) => reportsOf(file).length > 0,
+  },
+];

@@ -1,0 +1,25 @@
+// Light or dark: as the address says, or else as the system does.
+import { adjust, param } from "./url";
+
+const systemIsDark = matchMedia("(prefers-color-scheme: dark)");
+
+export function isDark(): boolean {
+  return param("theme") ? param("theme") === "dark" : systemIsDark.matches;
+}
+
+export function applyTheme(): void {
+  document.documentElement.dataset.theme = isDark() ? "dark" : "light";
+}
+
+export function toggleTheme(): void {
+  adjust({ theme: isDark() ? "light" : "dark" });
+}
+
+export function onSystemThemeChange(listener: () => void): void {
+  systemIsDark.addEventListener("change", listener);
+}
+
+/** A variable of styles/theme.css, for drawing on a canvas. */
+export function themeValue(name: string): string {
+  return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
+}

@@ -1,0 +1,76 @@
+// The page's whole state, kept after the # of its address. Any change draws the page again.
+import { type Options, optionPairs } from "../data/request";
+
+export const SCOPE_KEYS = ["process", "thread", "start", "end", "frames"];
+export const PATTERN_KEYS = ["preset", "group", "fold", "include", "exclude", "fold-percent"];
+/** These go along to other views; the rest belong to the view that set them. */
+const SHARED_KEYS = ["theme", "file", "base", "metric", "snapshot", ...SCOPE_KEYS, ...PATTERN_KEYS];
+
+let parsed = { hash: "", state: new URLSearchParams() };
+const listeners: (() => void)[] = [];
+
+function state(): URLSearchParams {
+  const { hash } = location;
+  if (hash !== parsed.hash) parsed = { hash, state: new URLSearchParams(hash.slice(1)) };
+  return parsed.state;
+}
+
+/** "" if it is not set. */
+export function param(key: string): string {
+  return state().get(key) ?? "";
+}
+
+export function params(key: string): string[] {
+  return state().getAll(key);
+}
+
+export function isOn(key: string): boolean {
+  return state().has(key);
+}
+
+export function numberParam(key: string): number | undefined {
+  const value = Number.parseFloat(param(key));
+  return Number.isFinite(value) ? value : undefined;
+}
+
+/** The choice that is set, or else the first. */
+export function choiceParam<T extends { id: string }>(key: string, choices: [T, ...T[]]): T {
+  return choices.find(({ id }) => id === param(key)) ?? choices[0];
+}
+
+export function picked(keys: string[]): Options {
+  return Object.fromEntries(keys.map((key) => [key, param(key)]));
+}
+
+export function cleared(keys: string[]): Options {
+  return Object.fromEntries(keys.map((key) => [key, null]));
+}
+
+/** A change that names a view starts it afresh. */
+export function linkTo(change: Options): string {
+  const kept = [...state()].filter(
+    ([key]) => !(key in change) && (!("view" in change) || SHARED_KEYS.includes(key)),
+  );
+  return `#${new URLSearchParams([...optionPairs(change), ...kept])}`;
+}
+
+function notify(): void {
+  for (const listener of listeners) listener();
+}
+
+/** A step that Back undoes. */
+export function go(change: Options): void {
+  history.pushState(null, "", linkTo(change));
+  notify();
+}
+
+/** A small adjustment, such as moving the selection, which Back skips. */
+export function adjust(change: Options): void {
+  history.replaceState(null, "", linkTo(change));
+  notify();
+}
+
+export function onUrlChange(listener: () => void): void {
+  listeners.push(listener);
+  addEventListener("hashchange", listener);
+}

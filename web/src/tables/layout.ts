@@ -1,0 +1,89 @@
+// Which columns a table shows, in what order and how wide.
+import type { Column, Row, Table } from "../data/result";
+import { columnTitle, rowText } from "../format";
+
+export interface GridColumn extends Column {
+  title: string;
+  isNumeric: boolean;
+  /** In pixels; the least, for a wide column. */
+  width: number;
+}
+
+export interface Sort {
+  column: string;
+  /** Against the column's natural order, as with --reverse. */
+  isReversed: boolean;
+}
+
+const SAMPLED_ROWS = 200;
+const PADDING = 22;
+const SORT_MARK = 10;
+const WIDEST = 420;
+const LEAST_WIDE = 130;
+
+const ruler = document.createElement("canvas").getContext("2d");
+
+function textWidth(text: string, font: string): number {
+  if (!ruler) return 0;
+  ruler.font = font;
+  return Math.ceil(ruler.measureText(text.slice(0, 200)).width);
+}
+
+function layOutColumn(column: Column, rows: Row[], family: string): GridColumn {
+  const title = columnTitle(column);
+  const longest = rows
+    .map((row) => rowText(row, column))
+    .reduce((a, b) => (b.length > a.length ? b : a), "");
+  const needed =
+    PADDING +
+    Math.max(
+      textWidth(title, `600 12px ${family}`) + SORT_MARK,
+      textWidth(longest.replace(/\d/g, "0"), `13px ${family}`) + 4,
+    );
+  return {
+    ...column,
+    title,
+    isNumeric: column.unit !== "" || rows.some((row) => typeof row[column.name] === "number"),
+    width: Math.min(needed, column.is_wide ? LEAST_WIDE : WIDEST),
+  };
+}
+
+/** Where a view differs from the command line's text. */
+export interface ColumnChoice {
+  hidden?: string[];
+  /** Details to show. */
+  shown?: string[];
+  /** Texts to put last, with the room that is left. */
+  wide?: string[];
+}
+
+/** A row's colour shows these. */
+const NEVER_SHOWN = ["matches", "highlight"];
+
+/** As in the command line's text, long names come last and details are left out. */
+export function layOutColumns(
+  table: Table,
+  choice: ColumnChoice = {},
+  showsAll = false,
+): GridColumn[] {
+  const { hidden = [], shown = [], wide = [] } = choice;
+  const family = getComputedStyle(document.body).fontFamily;
+  const rows = [...table.rows.slice(0, SAMPLED_ROWS), ...table.rows.slice(-1)];
+  const isWanted = ({ name, is_detail }: Column): boolean =>
+    showsAll || (is_detail ? [...shown, ...wide].includes(name) : !hidden.includes(name));
+  const place = ({ name, is_wide }: Column): number =>
+    wide.includes(name) ? 2 + wide.indexOf(name) : Number(is_wide ?? false);
+  return table.columns
+    .filter((column) => isWanted(column) && !NEVER_SHOWN.includes(column.name))
+    .sort((a, b) => place(a) - place(b))
+    .map((column) => layOutColumn({ ...column, is_wide: place(column) > 0 }, rows, family));
+}
+
+export function isDescending(column: Column, sort: Sort): boolean {
+  return (column.unit !== "" && column.unit !== "time_ms") !== sort.isReversed;
+}
+
+/** The order after a click on a column's head. */
+export function nextSort(sort: Sort | undefined, column: string): Sort {
+  return { column, isReversed: sort?.column === column && !sort.isReversed };
+}

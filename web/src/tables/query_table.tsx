@@ -1,0 +1,87 @@
+import type { ComponentChildren, VNode } from "preact";
+import { useMemo, useState } from "preact/hooks";
+import type { Action } from "../controls/menu";
+import { Panel, type PanelText } from "../controls/panel";
+import { type Request, routeOf, withOptions } from "../data/request";
+import type { Result, Row } from "../data/result";
+import { peek, useAnswer, useHeld } from "../data/use_answer";
+import { quantity } from "../format";
+import { Grid } from "./grid";
+import { layOutColumns } from "./layout";
+import { TableControls, type TableDefaults, tableSettings } from "./table_settings";
+
+const PAGE_ROWS = 500;
+
+interface QueryTableProps extends PanelText, TableDefaults {
+  label: string;
+  request: Request;
+  isSelected?: (row: Row, index: number) => boolean;
+  onSelect?: (row: Row, index: number) => void;
+  actions?: (row: Row) => Action[];
+  above?: (result: Result) => ComponentChildren;
+  beside?: (rows: Row[]) => ComponentChildren;
+}
+
+function pageOf(request: Request, page: number): Request {
+  return withOptions(request, { rows: PAGE_ROWS, skip: page * PAGE_ROWS || null });
+}
+
+function rowCount(result: Result, loaded: number, hasMore: boolean): string {
+  const count = result.total_rows ?? loaded;
+  const open = result.total_rows === undefined && hasMore ? "over " : "";
+  return `${open}${quantity(count, "count")} ${count === 1 ? "row" : "rows"}`;
+}
+
+/** A command's table, sorted by the command and fetched a page at a time as it scrolls. */
+export function QueryTable({ isSelected, onSelect, actions, ...props }: QueryTableProps): VNode {
+  const { sort, onSort, sortOptions, barColumn, showsAll } = tableSettings(props);
+  const request = withOptions(props.request, sortOptions);
+  const route = routeOf(request);
+  const [paging, setPaging] = useState({ route, further: 0 });
+  const further = paging.route === route ? paging.further : 0;
+  const answer = useAnswer(pageOf(request, 0));
+  const laterPages = Array.from({ length: further }, (_, i) => pageOf(request, i + 1));
+  useHeld(laterPages);
+  const pages = [answer.result, ...laterPages.map((page) => peek(page).result)];
+  const rows = useMemo(
+    () => pages.flatMap((page) => page?.rows ?? []),
+    [answer.result, pages.at(-1)],
+  );
+  const columns = useMemo(
+    () => layOutColumns({ columns: answer.result?.columns ?? [], rows }, props, showsAll),
+    [rows, showsAll],
+  );
+  const hasMore = !answer.isLoading && pages.at(-1)?.rows.length === PAGE_ROWS;
+  const rowAt = (index: number): Row => rows[index] ?? {};
+  return (
+    <Panel
+      {...props}
+      request={request}
+      answer={answer}
+      controls={<TableControls columns={columns} prefix={props.prefix} />}
+      status={answer.result && rowCount(answer.result, rows.length, hasMore)}
+    >
+      {(result) => (
+        <>
+          {props.above?.(result)}
+          <div class="split">
+            <Grid
+              key={answer.answered && routeOf(answer.answered)}
+              label={props.label}
+              columns={columns}
+              rows={rows}
+              sort={sort}
+              onSort={onSort}
+              highlight={barColumn}
+              selected={isSelected && rows.findIndex(isSelected)}
+              onSelect={(index) => onSelect?.(rowAt(index), index)}
+              actions={actions && ((index) => actions(rowAt(index)))}
+              onNearEnd={() => hasMore && setPaging({ route, further: further + 1 })}
+            />
+            {props.beside?.(rows)}
+          </div>
+        </>
+      )}
+    </Panel>
+  );
+}

@@ -1,0 +1,85 @@
+// The lines that a tree shows: the pruned tree that came first, filled in where it is opened.
+import { type Result, type Row, numberOf } from "../data/result";
+import { type TreeNode, buildForest } from "../data/tree";
+
+export interface Line {
+  /** Short and stable, for the page's address. */
+  key: string;
+  depth: number;
+  row: Row;
+  parent?: Line;
+  /** Absent on the line that stands for a node's further children. */
+  node?: TreeNode;
+  isOpen?: boolean;
+}
+
+export interface TreeSource {
+  nameColumn: string;
+  /** The keys of lines that are not as they started, open or closed. */
+  toggled: Set<string>;
+  startsOpen: (node: TreeNode) => boolean;
+  /** A result with the line's node and its children; undefined until that has come. */
+  childrenOf: (line: Line) => Result | undefined;
+}
+
+export function pathTo(line: Line | undefined): TreeNode[] {
+  const nodes: TreeNode[] = [];
+  for (; line; line = line.parent) if (line.node) nodes.push(line.node);
+  return nodes.reverse();
+}
+
+/** FNV-1a. */
+function hashed(text: string): string {
+  let hash = 0x811c9dc5;
+  for (let i = 0; i < text.length; i++) hash = Math.imul(hash ^ text.charCodeAt(i), 0x01000193);
+  return (hash >>> 0).toString(36);
+}
+
+/** `all`, keeping what is known below those that came with the first answer. */
+export function merged(known: TreeNode[], all: TreeNode[] | undefined): TreeNode[] {
+  if (!all || all.length <= known.length) return known;
+  const byName = new Map(known.map((node) => [node.name, node]));
+  return all.map((node) => byName.get(node.name) ?? node);
+}
+
+function linesOf(nodes: TreeNode[], parent: Line | undefined, source: TreeSource): Line[] {
+  const seen = new Map<string, number>();
+  return nodes.map((node) => {
+    const repeats = seen.get(node.name) ?? 0;
+    seen.set(node.name, repeats + 1);
+    const key = hashed(`${parent?.key}/${repeats}/${node.name}`);
+    const canOpen = node.children.length > 0 || numberOf(node.row.children) > 0;
+    const startsOpen = node.children.length > 0 && source.startsOpen(node);
+    const isOpen = canOpen ? startsOpen !== source.toggled.has(key) : undefined;
+    return { key, depth: parent ? parent.depth + 1 : 0, row: node.row, parent, node, isOpen };
+  });
+}
+
+function linesBelow(line: Line, node: TreeNode, source: TreeSource): Line[] {
+  const count = numberOf(node.row.children);
+  const key = `${line.key}.`;
+  const wantsAll = source.toggled.has(line.key) || source.toggled.has(key);
+  const rest = wantsAll && count > node.children.length ? source.childrenOf(line) : undefined;
+  const children = merged(
+    node.children,
+    rest && buildForest(rest.rows, source.nameColumn)[0]?.children,
+  );
+  const lines = linesOf(children, line, source);
+  const missing = count - children.length;
+  if (missing <= 0) return lines;
+  const text = !wantsAll ? `${missing} smaller…` : rest ? `${missing} more in the CSV` : "Loading…";
+  return [
+    ...lines,
+    { key, depth: line.depth + 1, parent: line, row: { [source.nameColumn]: text } },
+  ];
+}
+
+export function visibleLines(roots: TreeNode[], source: TreeSource): Line[] {
+  const lines: Line[] = [];
+  const pending = linesOf(roots, undefined, source).reverse();
+  for (let line = pending.pop(); line; line = pending.pop()) {
+    lines.push(line);
+    if (line.node && line.isOpen) pending.push(...linesBelow(line, line.node, source).reverse());
+  }
+  return lines;
+}

@@ -1,0 +1,203 @@
+import type { VNode } from "preact";
+import { Select, TextBox } from "../../controls/fields";
+import { Empty } from "../../controls/messages";
+import { Tabs } from "../../controls/tabs";
+import type { Options } from "../../data/request";
+import { numberOf, textOf } from "../../data/result";
+import { factOf, useFile } from "../../data/session";
+import { adjust, choiceParam, go, linkTo, param } from "../../state/url";
+import { QueryTable } from "../../tables/query_table";
+import { TreeTable } from "../../tables/tree_table";
+import { FRESH_TABLE } from "../../tables/table_settings";
+import { SearchBox } from "../stacks/pickers";
+import { Pins } from "./pins";
+import { nodeActions, objectActions, typeActions } from "./type_actions";
+
+function Types({ options }: { options: Options }): VNode {
+  return (
+    <QueryTable
+      label="Types"
+      naturalSort="retained_bytes"
+      request={useFile().ask("heap types", { ...options, type: param("search") })}
+      whenEmpty="No type matches."
+      isSelected={({ type }) => type === param("type")}
+      onSelect={({ type }) => adjust({ type: textOf(type), object: null })}
+      actions={({ type }) => typeActions(textOf(type))}
+    />
+  );
+}
+
+function Dominators({ options }: { options: Options }): VNode {
+  return (
+    <TreeTable
+      label="Dominator tree"
+      nameColumn="type"
+      naturalSort="retained_bytes"
+      hidden={["id", "address"]}
+      wide={["via"]}
+      request={useFile().ask("heap dominators", options)}
+      pruning={{
+        first: { "min-percent": 1 },
+        level: (path) => ({ under: textOf(path.at(-1)?.row.id), depth: path.length ? 1 : 0 }),
+      }}
+      startsOpen={() => true}
+      onSelect={({ name }) => adjust({ type: name, object: null })}
+      actions={(_path, { row }) => nodeActions(row)}
+    />
+  );
+}
+
+function Paths({ options }: { options: Options }): VNode {
+  const file = useFile();
+  const subject = param("object") ? { object: param("object") } : { type: param("type") };
+  if (!param("object") && !param("type")) {
+    return (
+      <Empty title="Why is it alive?" text="Choose a type to see what leads from it to the roots.">
+        <a class="button" href={linkTo({ tab: null })}>
+          List the types
+        </a>
+      </Empty>
+    );
+  }
+  return (
+    <TreeTable
+      label="Paths to roots"
+      nameColumn="type"
+      wide={["via"]}
+      shown={["repeats"]}
+      highlight="retained_bytes"
+      startsOpen={() => true}
+      request={file.ask("heap paths", { ...options, ...subject })}
+      whenEmpty="Nothing keeps it alive."
+      actions={(_path, { row }) => nodeActions(row)}
+    />
+  );
+}
+
+function Instances({ options }: { options: Options }): VNode {
+  return (
+    <QueryTable
+      label="Objects"
+      naturalSort="retained_bytes"
+      whenEmpty="There is no object of this type."
+      request={useFile().ask("heap objects", { ...options, type: param("type") })}
+      actions={({ address }) => objectActions(textOf(address))}
+    />
+  );
+}
+
+function References({ options }: { options: Options }): VNode {
+  const file = useFile();
+  if (!param("object"))
+    return <Empty title="Which object?" text="Give its address, or open it from a row's menu." />;
+  return (
+    <QueryTable
+      label="References"
+      actions={({ address }) => objectActions(textOf(address)).reverse()}
+      request={file.ask("heap object", options, [param("object"), file.number])}
+    />
+  );
+}
+
+function SnapshotPicker(): VNode | null {
+  const count = numberOf(factOf(useFile().info, "heap_snapshots"));
+  if (count < 2) return null;
+  const numbers = Array.from({ length: count }, (_, i) => String(i + 1));
+  const choices = [{ id: "", label: "Default" }, ...numbers.map((id) => ({ id, label: id }))];
+  return (
+    <Select
+      label="Snapshot"
+      value={param("snapshot")}
+      choices={choices}
+      onChange={(snapshot) => go({ snapshot, toggle: null, object: null })}
+    />
+  );
+}
+
+export function Heap(): VNode {
+  const file = useFile();
+  const options = { snapshot: param("snapshot") };
+  const typeBox = (
+    <TextBox
+      class="grows"
+      label="Type"
+      value={param("object") ? "" : param("type")}
+      onCommit={(type) => go({ type, object: null, toggle: null })}
+    />
+  );
+  const objectBox = (
+    <TextBox
+      label="Object"
+      hint="0x…"
+      value={param("object")}
+      onCommit={(object) => go({ object, toggle: null })}
+    />
+  );
+  const [first, ...others] = [
+    {
+      id: "",
+      command: "heap types",
+      label: "Types",
+      controls: <SearchBox />,
+      body: <Types options={options} />,
+    },
+    {
+      id: "dominators",
+      command: "heap dominators",
+      label: "Dominator tree",
+      body: <Dominators options={options} />,
+    },
+    {
+      id: "paths",
+      command: "heap paths",
+      label: "Paths to roots",
+      controls: (
+        <>
+          {typeBox}
+          {objectBox}
+        </>
+      ),
+      body: <Paths options={options} />,
+    },
+    {
+      id: "objects",
+      command: "heap objects",
+      label: "Objects",
+      controls: typeBox,
+      body: <Instances options={options} />,
+    },
+    {
+      id: "object",
+      command: "heap object",
+      label: "References",
+      controls: objectBox,
+      body: <References options={options} />,
+    },
+    {
+      id: "pins",
+      command: "pins",
+      label: "Pinned objects",
+      body: <Pins request={file.ask("pins", options)} />,
+    },
+  ].filter(({ command }) => file.offers(command));
+  if (!first) return <Empty title="This file has no heap" />;
+  const tab = choiceParam("tab", [first, ...others]);
+  return (
+    <>
+      <div class="toolbar">
+        <Tabs
+          label="Views of the heap"
+          choices={[first, ...others]}
+          current={tab.id}
+          change={(id) => ({ tab: id, ...FRESH_TABLE, toggle: null })}
+        />
+        {file.metrics.includes("retained") && (
+          <a href={linkTo({ view: "stacks", metric: "retained" })}>As a flame graph</a>
+        )}
+        <SnapshotPicker />
+        {tab.controls}
+      </div>
+      {tab.body}
+    </>
+  );
+}

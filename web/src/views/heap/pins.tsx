@@ -1,0 +1,35 @@
+import type { VNode } from "preact";
+import { StackList } from "../../controls/frame_name";
+import type { Request } from "../../data/request";
+import { type Row, textOf } from "../../data/result";
+import { adjust, numberParam } from "../../state/url";
+import { QueryTable } from "../../tables/query_table";
+import { objectActions } from "./type_actions";
+
+function PinStacks({ row }: { row?: Row }): VNode {
+  return (
+    <aside class="details" aria-label="Stacks of the pinned object">
+      <h2>
+        {textOf(row?.type)} <span class="faint">{textOf(row?.address)}</span>
+      </h2>
+      <StackList title="Pinned at" stack={textOf(row?.pinned_at)} />
+      <StackList title="Allocated at" stack={textOf(row?.allocated_at)} />
+    </aside>
+  );
+}
+
+export function Pins({ request }: { request: Request }): VNode {
+  const chosen = numberParam("row") ?? 0;
+  return (
+    <QueryTable
+      label="Pinned objects"
+      request={request}
+      hidden={["pinned_at", "allocated_at"]}
+      whenEmpty="No object was pinned. `strata record --profile pins` records pins with stacks."
+      isSelected={(_row, index) => index === chosen}
+      onSelect={(_row, row) => adjust({ row })}
+      actions={({ address }) => objectActions(textOf(address))}
+      beside={(rows) => <PinStacks row={rows[chosen]} />}
+    />
+  );
+}

@@ -1,0 +1,53 @@
+import type { VNode } from "preact";
+import { useMemo } from "preact/hooks";
+import { FlameGraph } from "../../charts/flame_graph";
+import { layOutFlame } from "../../charts/flame_model";
+import { Panel } from "../../controls/panel";
+import { type Request, withOptions } from "../../data/request";
+import { type Result, summaryRow } from "../../data/result";
+import { useFile } from "../../data/session";
+import { useAnswer } from "../../data/use_answer";
+import { figureOf } from "../../format";
+import { adjust, go, param, params } from "../../state/url";
+import { frameActions, zoomAction } from "./frame_actions";
+
+/** About a pixel. */
+const LEAST_PERCENT = 0.1;
+export const NO_SAMPLES = "No samples are left by this scope and these patterns.";
+
+function matchedShare(result: Result | undefined): string {
+  const [table, row] = [result?.summary?.search, summaryRow(result, "search")];
+  if (!table || !row) return "";
+  return `Matched ${figureOf(table, row, "matched")} (${figureOf(table, row, "matched_percent")})`;
+}
+
+/** `request` is for `tree` or `diff --tree`. A zoom shows at once, and its detail follows. */
+export function FlamePanel(props: { request: Request }): VNode {
+  const file = useFile();
+  const zoom = params("zoom");
+  const request = withOptions(props.request, { path: zoom, search: param("search") });
+  const answer = useAnswer(withOptions(request, { "min-percent": LEAST_PERCENT }));
+  const { result, answered } = answer;
+  const flame = useMemo(() => {
+    const rootPath = (answered?.options.path ?? []) as string[];
+    return (
+      result && (layOutFlame(result, rootPath, zoom) ?? layOutFlame(result, rootPath, rootPath))
+    );
+  }, [result, zoom.join("\n")]);
+  return (
+    <Panel request={request} answer={answer} whenEmpty={NO_SAMPLES} status={matchedShare(result)}>
+      {() =>
+        flame && (
+          <FlameGraph
+            flame={flame}
+            isSearching={Boolean(answered?.options.search)}
+            selectedName={param("select")}
+            onSelect={(select) => adjust({ select })}
+            onZoom={(path) => go({ zoom: path, toggle: null })}
+            actions={(name, path) => [zoomAction(path), ...frameActions(file, name)]}
+          />
+        )
+      }
+    </Panel>
+  );
+}

@@ -1,0 +1,87 @@
+import type { VNode } from "preact";
+import { Select, TextBox } from "../../controls/fields";
+import { capitalised, shortName } from "../../format";
+import { PATTERN_KEYS, cleared, go, isOn, param, params } from "../../state/url";
+import { PATTERN_LISTS, RESHAPED } from "./stack_options";
+
+const PRESETS = [
+  { id: "", label: "None" },
+  { id: "just-my-code", label: "Just my code" },
+  { id: "modules", label: "By module" },
+  { id: "module-entries", label: "By module entry" },
+  { id: "namespaces", label: "By namespace" },
+  { id: "classes", label: "By class" },
+];
+
+const ADVICE: Record<string, [string, string] | undefined> = {
+  group: ["System.*!->BCL", "PATTERN->NAME shows the matching frames as one; => keeps the entry"],
+  fold: ["ntdll!", "Matching frames give their cost to their callers"],
+  include: ["Program.Main", "Keeps only the stacks that have a matching frame"],
+  exclude: ["Sleep;Wait", "Drops the stacks that have a matching frame"],
+};
+
+/** Exact names, which come from a menu and cannot be part of a list, stand apart as chips. */
+function PatternBox({ name }: { name: string }): VNode {
+  const exact = params(name).filter((pattern) => pattern.startsWith("="));
+  const typed = params(name)
+    .filter((pattern) => !pattern.startsWith("="))
+    .join(";");
+  const set = (text: string, names: string[]): void =>
+    go({ ...RESHAPED, [name]: [text, ...names].filter(Boolean) });
+  const [hint, help] = ADVICE[name] ?? [];
+  return (
+    <>
+      <TextBox
+        class="grows"
+        label={capitalised(name)}
+        value={typed}
+        hint={`e.g. ${hint}`}
+        help={`${help}. PerfView's syntax; separate patterns with semicolons.`}
+        onCommit={(text) => set(text, exact)}
+      />
+      {exact.map((pattern) => (
+        <button
+          class="chip"
+          title={`No longer ${name} ${pattern.slice(1)}`}
+          onClick={() =>
+            set(
+              typed,
+              exact.filter((other) => other !== pattern),
+            )
+          }
+        >
+          {shortName(pattern.slice(1))}
+        </button>
+      ))}
+    </>
+  );
+}
+
+export function PatternBar(): VNode {
+  return (
+    <div class="toolbar" role="group" aria-label="Patterns">
+      <Select
+        label="Preset"
+        value={param("preset")}
+        choices={PRESETS}
+        onChange={(preset) => go({ ...RESHAPED, preset })}
+      />
+      {PATTERN_LISTS.map((name) => (
+        <PatternBox name={name} />
+      ))}
+      <TextBox
+        class="tiny"
+        label="Fold %"
+        value={param("fold-percent")}
+        hint="0"
+        help="Folds what costs less than this share of the total into its caller"
+        onCommit={(share) => go({ ...RESHAPED, "fold-percent": share })}
+      />
+      {PATTERN_KEYS.some(isOn) && (
+        <button class="quiet" onClick={() => go({ ...RESHAPED, ...cleared(PATTERN_KEYS) })}>
+          Clear
+        </button>
+      )}
+    </div>
+  );
+}

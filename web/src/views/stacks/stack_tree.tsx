@@ -1,0 +1,81 @@
+import type { VNode } from "preact";
+import type { PanelText } from "../../controls/panel";
+import { type Request, withOptions } from "../../data/request";
+import { numberOf } from "../../data/result";
+import { useFile } from "../../data/session";
+import type { TreeNode } from "../../data/tree";
+import { adjust, param, params } from "../../state/url";
+import { TreeTable } from "../../tables/tree_table";
+import { NO_SAMPLES } from "./flame_panel";
+import { frameActions, zoomAction } from "./frame_actions";
+import { fullPath, stackPruning } from "./stack_options";
+
+/** Nodes with this much of the whole start open, which lays the hot paths bare. */
+const OPEN_SHARE = 0.2;
+
+function sizeOf({ row }: TreeNode): number {
+  return Math.abs(numberOf(row.delta_inclusive ?? row.inclusive));
+}
+
+function opener(): (node: TreeNode, roots: TreeNode[]) => boolean {
+  let largest: number | undefined;
+  return (node, roots) => {
+    largest ??= Math.max(...roots.map(sizeOf));
+    return sizeOf(node) > largest * OPEN_SHARE || leadsToMatch(node);
+  };
+}
+
+function leadsToMatch(node: TreeNode): boolean {
+  if (node.row.matches === undefined) return false;
+  const pending = [...node.children];
+  for (let next = pending.pop(); next; next = pending.pop()) {
+    if (next.row.matches) return true;
+    pending.push(...next.children);
+  }
+  return false;
+}
+
+/** The result of `tree` or `diff --tree`, zoomed and searched as the page says. */
+export function StackTree({
+  request,
+  naturalSort,
+}: {
+  request: Request;
+  naturalSort?: string;
+}): VNode {
+  const file = useFile();
+  const zoom = params("zoom");
+  return (
+    <TreeTable
+      label="Call tree"
+      nameColumn="name"
+      whenEmpty={NO_SAMPLES}
+      naturalSort={naturalSort}
+      shown={["exclusive_percent"]}
+      request={withOptions(request, { path: zoom, search: param("search") })}
+      pruning={stackPruning(zoom)}
+      startsOpen={opener()}
+      onSelect={({ name }) => adjust({ select: name })}
+      actions={(path, { name }) => [zoomAction(fullPath(zoom, path)), ...frameActions(file, name)]}
+    />
+  );
+}
+
+/** The result of `callers` or `callees`. */
+export function NeighbourTree({ request, ...text }: PanelText & { request: Request }): VNode {
+  const file = useFile();
+  return (
+    <TreeTable
+      {...text}
+      label={text.title ?? ""}
+      nameColumn="name"
+      request={request}
+      prefix={`${request.command}-`}
+      naturalSort="inclusive"
+      whenEmpty={NO_SAMPLES}
+      pruning={stackPruning([])}
+      startsOpen={opener()}
+      actions={(_path, { name }) => frameActions(file, name)}
+    />
+  );
+}

@@ -1,0 +1,81 @@
+import type { VNode } from "preact";
+import type { RangeChoice } from "../charts/range_picker";
+import { TimeCharts } from "../charts/time_charts";
+import { Checkbox, Select } from "../controls/fields";
+import { Panel, type PanelText } from "../controls/panel";
+import type { Options } from "../data/request";
+import { useFile } from "../data/session";
+import { useAnswer } from "../data/use_answer";
+import { chooseRange, chosenRange } from "../state/time_range";
+import { go, isOn, linkTo, param } from "../state/url";
+
+const POINTS = 600;
+export const WHOLE_TIME: Options = { start: null, end: null, frames: null };
+
+interface TimePanelProps extends PanelText, RangeChoice {
+  options: Options;
+  plotted?: string[];
+}
+
+/** Charts on which a drag chooses the page's time range. */
+export function TimePanel({
+  options,
+  plotted,
+  selection,
+  onClick,
+  ...text
+}: TimePanelProps): VNode {
+  const request = useFile().ask("timeline", { points: POINTS, ...options });
+  const answer = useAnswer(request);
+  return (
+    <Panel
+      whenEmpty="Nothing was recorded over time here."
+      {...text}
+      request={request}
+      answer={answer}
+    >
+      {(result) => (
+        <div class="scrolls">
+          <TimeCharts
+            result={result}
+            plotted={plotted}
+            selection={selection}
+            onClick={onClick}
+            onSelect={chooseRange}
+            threadLink={(thread) => linkTo({ view: "stacks", thread })}
+          />
+        </div>
+      )}
+    </Panel>
+  );
+}
+
+export function Timeline(): VNode {
+  const file = useFile();
+  const isZoomed = isOn("zoomed");
+  const counts = ["8", "20", "50"].map((id) => ({ id, label: id }));
+  const top = param("top") || "8";
+  return (
+    <>
+      <div class="toolbar">
+        <span class="faint">Drag across the charts to narrow every view to that time.</span>
+        <Checkbox label="Zoom to the range" isOn={isZoomed} onChange={(zoomed) => go({ zoomed })} />
+        <Select
+          label="Most lines in a chart"
+          value={top}
+          choices={counts}
+          onChange={(count) => go({ top: count })}
+        />
+        {chosenRange() && file.offers("tree") && (
+          <a class="button" href={linkTo({ view: "stacks" })}>
+            Stacks of this range
+          </a>
+        )}
+      </div>
+      <TimePanel
+        options={{ top, ...(!isZoomed && WHOLE_TIME) }}
+        selection={isZoomed ? undefined : chosenRange()}
+      />
+    </>
+  );
+}
