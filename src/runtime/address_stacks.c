@@ -1,11 +1,13 @@
 #include "runtime/address_stacks.h"
 
+#include "base/text.h"
 #include "runtime/kernel_events.h"
 
 /* The location that stands for CAPPED_STACK_ROOT. */
 enum { CAPPED_LOCATION = 0 };
-/* Marks an unresolved frame while stacks are rewritten, to save looking it up. */
+/* Marks on a frame while stacks are rewritten, to save looking it up. */
 #define UNNAMED_BIT 0x80000000U
+#define LOGGING_BIT 0x40000000U
 
 /* What a location was last found to hold. */
 struct finding {
@@ -129,15 +131,39 @@ static strata_error *find_sites(struct naming *naming, const bool *is_needed)
     return NULL;
 }
 
+static bool is_logging_frame(const struct profile *profile, const struct frame *frame)
+{
+    static const char *const modules[] = {"clr",        "coreclr",       "mscorwks", "ntdll",
+                                          "kernelbase", "advapi32",      "sechost",  "wow64",
+                                          "wow64cpu",   "libcoreclr.so", "libc.so.6"};
+    for (size_t i = 0; frame->kind == FRAME_NATIVE && i < COUNT_OF(modules); i++) {
+        if (text_equal_nocase(strset_bytes(&profile->strings, frame->module), bytes_of(modules[i])))
+            return true;
+    }
+    return frame->kind == FRAME_KERNEL;
+}
+
+static uint32_t with_marks(const struct address_stacks *stacks, uint32_t id)
+{
+    const struct frame *frame = &stacks->profile->frames.items[id];
+    return id | (frame->flags & FRAME_UNRESOLVED ? UNNAMED_BIT : 0) |
+           (stacks->drops_logging_frames && is_logging_frame(stacks->profile, frame) ? LOGGING_BIT
+                                                                                     : 0);
+}
+
 /* A run of unnamed frames in one module says no more than one of them. Gives the new length. */
 static uint32_t rewrite(const uint32_t *frame_of_site, uint32_t *frames, uint32_t count,
                         bool *has_unnamed)
 {
-    uint32_t kept = 0, previous = NO_INDEX, all_bits = 0;
+    uint32_t kept = 0, previous = NO_INDEX, all_bits = 0, end = count;
+    while (end && frame_of_site[frames[end - 1]] & LOGGING_BIT)
+        end--;
+    /* Where the runtime acted for itself, its frames are all there is to show. */
+    count = end > 1 ? end : count;
     for (uint32_t k = 0; k < count; k++) {
         uint32_t frame = frame_of_site[frames[k]];
         if (!(frame & UNNAMED_BIT) || frame != previous)
-            frames[kept++] = frame & ~UNNAMED_BIT;
+            frames[kept++] = frame & ~(UNNAMED_BIT | LOGGING_BIT);
         previous = frame;
         all_bits |= frame;
     }
@@ -152,11 +178,8 @@ static strata_error *replace_sites(struct naming *naming, const bool *is_needed)
     TRY(vec_extend(&naming->frame_of_site, naming->sites.count + 1, 0));
     uint32_t *frame_of_site = naming->frame_of_site.items;
     TRY(profile_frame(profile, &root, &frame_of_site[CAPPED_LOCATION]));
-    for (size_t i = 0; i < naming->sites.count; i++) {
-        uint32_t frame = naming->sites.items[i].frame;
-        frame_of_site[i + 1] =
-            frame | (profile->frames.items[frame].flags & FRAME_UNRESOLVED ? UNNAMED_BIT : 0);
-    }
+    for (size_t i = 0; i < naming->sites.count; i++)
+        frame_of_site[i + 1] = with_marks(naming->stacks, naming->sites.items[i].frame);
 
     vec_bool *has_unnamed = &naming->stacks->has_unnamed;
     TRY(vec_extend(has_unnamed, profile->stacks.count, false));

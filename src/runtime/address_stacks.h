@@ -20,11 +20,13 @@ struct unnamed_stack {
     uint32_t stack;
 };
 
-/* Set the first three members and zero the rest. */
+/* Set the first four members and zero the rest. */
 struct address_stacks {
     struct profile *profile;
     const struct code_map *map;
     bool tells_leaves_apart; /* a return address belongs to the line before it */
+    bool
+        drops_logging_frames; /* the runtime's and the system's, inside the code that it logs for */
 
     VEC(struct location) locations;
     VEC(struct unnamed_stack) unnamed;

@@ -46,6 +46,7 @@ static strata_error *start(struct sampling *sampling)
     struct state *state = sampling->state;
     state->is_counting = strcmp(sampling->profile->metric.name, "objects") == 0;
     sampling->profile->counter_count = MAX_VARIANTS;
+    sampling->stacks.addresses.drops_logging_frames = true;
     return NULL;
 }
 
@@ -220,12 +221,19 @@ static void free_state(void *context)
     buffer_free(&state->name);
 }
 
-const struct sampler *allocation_sampler(const char *metric, const struct schema *schema)
+static bool is_fed_by(const char *metric, const struct schema *schema)
 {
-    static const struct sampler sampler = {
-        sizeof(struct state), true, start, classify, handle, NULL, refine, free_state};
-    bool is_counting = strcmp(metric, "objects") == 0;
-    return (is_counting || !strcmp(metric, "alloc")) && variant_of(schema, is_counting) >= 0
-               ? &sampler
-               : NULL;
+    return variant_of(schema, strcmp(metric, "objects") == 0) >= 0;
 }
+
+const struct sampler allocation_sampler = {
+    .metrics = {"alloc", "objects"},
+    .is_fed_by = is_fed_by,
+    .state_size = sizeof(struct state),
+    .uses_clr_stacks = true,
+    .start = start,
+    .classify = classify,
+    .handle = handle,
+    .refine = refine,
+    .free_state = free_state,
+};

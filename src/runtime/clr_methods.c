@@ -54,8 +54,9 @@ strata_error *managed_module_index(struct managed_modules *modules, uint32_t pro
 {
     uint32_t fresh = (uint32_t)modules->list.count;
     TRY(idmap_intern(&modules->by_id, module_id, process, fresh, ret));
-    return *ret == fresh ? vec_push(&modules->list, (struct managed_module){.process = process})
-                         : NULL;
+    /* The runtime's own stubs belong to no module. */
+    struct managed_module module = {.name = module_id ? NULL : "runtime-stub", .process = process};
+    return *ret == fresh ? vec_push(&modules->list, module) : NULL;
 }
 
 static strata_error *name_module(struct managed_module *module, struct bytes il_path,

@@ -230,10 +230,20 @@ static void free_state(void *context)
     vec_free(&state->verdicts);
 }
 
-const struct sampler *eventpipe_sampler(const char *metric, const struct schema *schema)
+static bool is_fed_by(const char *metric, const struct schema *schema)
 {
-    static const struct sampler sampler = {
-        sizeof(struct state), false, start, classify, handle, flush, refine, free_state};
-    bool is_mine = !strcmp(metric, "cpu") || !strcmp(metric, "wall") || !strcmp(metric, "samples");
-    return is_mine && is_sample(schema) ? &sampler : NULL;
+    (void)metric;
+    return is_sample(schema);
 }
+
+const struct sampler eventpipe_sampler = {
+    .metrics = {"cpu", "wall", "samples"},
+    .is_fed_by = is_fed_by,
+    .state_size = sizeof(struct state),
+    .start = start,
+    .classify = classify,
+    .handle = handle,
+    .flush = flush,
+    .refine = refine,
+    .free_state = free_state,
+};

@@ -38,6 +38,7 @@ static strata_error *start(struct sampling *sampling)
     struct state *state = sampling->state;
     const char *metric = sampling->request->metric, *colon = strchr(metric, ':');
     sampling->profile->weights_are_spans = strcmp(metric, "contention") == 0;
+    sampling->stacks.addresses.drops_logging_frames = !colon;
     state->pattern = colon ? colon + 1 : NULL;
     return colon ? file_catalog(sampling->file, sampling->request->work, &state->catalog) : NULL;
 }
@@ -132,10 +133,19 @@ static void free_state(void *context)
     vec_free(&state->waits);
 }
 
-const struct sampler *incident_sampler(const char *metric, const struct schema *schema)
+static bool is_fed_by(const char *metric, const struct schema *schema)
 {
-    static const struct sampler sampler = {
-        sizeof(struct state), true, start, classify, handle, flush, NULL, free_state};
-    return bytes_start_with(bytes_of(metric), "event:") || tag_of(metric, schema) != SKIP ? &sampler
-                                                                                          : NULL;
+    return strcmp(metric, "events") == 0 || tag_of(metric, schema) != SKIP;
 }
+
+const struct sampler incident_sampler = {
+    .metrics = {"exceptions", "contention", "events"},
+    .is_fed_by = is_fed_by,
+    .state_size = sizeof(struct state),
+    .uses_clr_stacks = true,
+    .start = start,
+    .classify = classify,
+    .handle = handle,
+    .flush = flush,
+    .free_state = free_state,
+};

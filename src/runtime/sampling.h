@@ -31,6 +31,9 @@ struct sampling {
 
 /* `flush` and `refine` are optional. The listener's context is the sampling. */
 struct sampler {
+    const char *metrics[4]; /* by their names in metric_find() */
+    /* Whether events of this schema would give one of those metrics any samples. */
+    bool (*is_fed_by)(const char *metric, const struct schema *schema);
     size_t state_size;
     bool uses_clr_stacks;
     strata_error *(*start)(struct sampling *sampling);
@@ -41,11 +44,7 @@ struct sampler {
     void (*free_state)(void *state);
 };
 
-/* Each gives the sampler for that metric if the schema's events would feed it, otherwise NULL. */
-const struct sampler *eventpipe_sampler(const char *metric, const struct schema *schema);
-const struct sampler *system_sampler(const char *metric, const struct schema *schema);
-const struct sampler *allocation_sampler(const char *metric, const struct schema *schema);
-const struct sampler *incident_sampler(const char *metric, const struct schema *schema);
+extern const struct sampler system_sampler, eventpipe_sampler, allocation_sampler, incident_sampler;
 
 /* A sample at this event, on its thread and stack, with no weight and no leaf yet. */
 MUST_CHECK strata_error *sample_at(struct sampling *sampling, const struct event *event,

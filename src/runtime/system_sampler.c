@@ -197,12 +197,21 @@ static void free_state(void *state)
     vec_free(&((struct state *)state)->threads);
 }
 
-const struct sampler *system_sampler(const char *metric, const struct schema *schema)
+static bool is_fed_by(const char *metric, const struct schema *schema)
 {
-    static const struct sampler sampler = {
-        sizeof(struct state), false, start, classify, handle, flush, refine, free_state};
-    if (!strcmp(metric, "cpu") || !strcmp(metric, "samples"))
-        return is_kernel_sample(schema) || is_universal_sample(schema, "cpu") ? &sampler : NULL;
-    bool is_switch = is_context_switch(schema) || is_universal_sample(schema, "cswitch");
-    return is_switch && !strcmp(metric, "wall") ? &sampler : NULL;
+    if (strcmp(metric, "wall") == 0)
+        return is_context_switch(schema) || is_universal_sample(schema, "cswitch");
+    return is_kernel_sample(schema) || is_universal_sample(schema, "cpu");
 }
+
+const struct sampler system_sampler = {
+    .metrics = {"cpu", "wall", "samples"},
+    .is_fed_by = is_fed_by,
+    .state_size = sizeof(struct state),
+    .start = start,
+    .classify = classify,
+    .handle = handle,
+    .flush = flush,
+    .refine = refine,
+    .free_state = free_state,
+};

@@ -2,37 +2,34 @@
 
 #include <inttypes.h>
 
-#include "runtime/kernel_events.h"
 #include "runtime/sampling.h"
 
-/* The best sampler that any of the schemas met so far would feed. */
-static const struct sampler *find_sampler(const struct trace *trace, const char *metric)
+static bool has_metric(const struct sampler *sampler, const char *metric)
 {
-    static const struct sampler *(*const offers[])(const char *, const struct schema *) = {
-        system_sampler, eventpipe_sampler, allocation_sampler, incident_sampler};
-    for (size_t i = 0; i < COUNT_OF(offers); i++) {
-        for (size_t k = 0; k < trace->schemas.count; k++) {
-            const struct sampler *sampler = offers[i](metric, trace->schemas.items[k]);
-            if (sampler)
-                return sampler;
-        }
+    for (size_t i = 0; sampler->metrics[i]; i++) {
+        if (strcmp(sampler->metrics[i], metric) == 0)
+            return true;
     }
-    return NULL;
+    return false;
 }
 
-/* An ETL's schemas turn up only as it is read. To need one scan and not two, expect it to have
- * every kind of event that ETW can give for a metric. */
-static const struct sampler *expect_sampler(const char *metric)
+/* The best sampler that the trace has events for, or NULL. */
+static const struct sampler *find_sampler(const struct trace *trace, const char *metric)
 {
-    const struct schema sample = {.guid = kernel_class_guid(KERNEL_PERFINFO),
-                                  .opcode = KERNEL_SAMPLE};
-    const struct schema context_switch = {.guid = kernel_class_guid(KERNEL_THREAD),
-                                          .opcode = KERNEL_CONTEXT_SWITCH};
-    const struct schema object = {.guid = CLR_PROVIDER, .id = 20};
-    const struct schema exception = {.guid = CLR_PROVIDER, .id = 80};
-    const struct schema contention = {.guid = CLR_PROVIDER, .id = 81};
-    const struct schema *expected[] = {&sample, &context_switch, &object, &exception, &contention};
-    return find_sampler(&(struct trace){.schemas = {expected, COUNT_OF(expected)}}, metric);
+    static const struct sampler *const samplers[] = {&system_sampler, &eventpipe_sampler,
+                                                     &allocation_sampler, &incident_sampler};
+    /* An ETL's schemas turn up only as it is read. Assuming that it has them saves a scan. */
+    bool is_unread = trace->has_kernel_stacks && !trace->is_counted;
+    for (size_t i = 0; i < COUNT_OF(samplers); i++) {
+        if (!has_metric(samplers[i], metric))
+            continue;
+        bool is_fed = is_unread;
+        for (size_t k = 0; !is_fed && k < trace->schemas.count; k++)
+            is_fed = samplers[i]->is_fed_by(metric, trace->schemas.items[k]);
+        if (is_fed)
+            return samplers[i];
+    }
+    return NULL;
 }
 
 strata_error *trace_metrics(struct strata_file *file, const struct work *work, metric_names *ret)
@@ -145,13 +142,12 @@ strata_error *trace_profile(struct strata_file *file, const struct profile_reque
                             struct profile *ret, bool *has_data)
 {
     const struct trace *trace = file->trace;
-    const struct sampler *sampler = trace->has_kernel_stacks && !trace->is_counted
-                                        ? expect_sampler(request->metric)
-                                        : find_sampler(trace, request->metric);
+    const struct metric *metric = metric_find(request->metric);
+    const struct sampler *sampler = find_sampler(trace, metric->name);
     *has_data = false;
     if (!sampler)
         return NULL;
-    TRY(profile_init(ret, metric_find(request->metric), request));
+    TRY(profile_init(ret, metric, request));
     ret->has_times = true;
     struct sampling sampling = {.file = file,
                                 .trace = trace,

@@ -6,6 +6,7 @@
 #include "formats/etl/logfile.h"
 #include "formats/file.h"
 
+enum { MAX_LOGFILES = 1000 };
 static const int64_t FILETIME_PER_SECOND = 10000000, FILETIME_OF_1970 = 116444736000000000;
 
 static enum confidence recognise(struct bytes head, bool is_whole)
@@ -44,9 +45,7 @@ static strata_error *add_siblings(struct strata_file *file, struct etl *etl,
 {
     struct source *source = &file->source;
     const struct member *main = source->members.items[0];
-    /* A merged file holds its siblings' events already. */
-    if (source->members.count > 1 || !main->path || path_is_folder(source->path) ||
-        etl->logfiles.items[0].is_merged)
+    if (source->members.count > 1 || !main->path || path_is_folder(source->path))
         return NULL;
     const char *folder = path_parent(&file->arena, main->path);
     TRY(allocated(folder));
@@ -90,9 +89,6 @@ static const char *why_not_together(const struct logfile *a, const struct logfil
 
 static strata_error *check_collection(const struct etl *etl)
 {
-    enum { MAX_LOGFILES = 1000 };
-    if (etl->logfiles.count > MAX_LOGFILES)
-        return error_limit("it holds more than %d ETL files", MAX_LOGFILES);
     for (size_t i = 1; i < etl->logfiles.count; i++) {
         for (size_t k = 0; k < i; k++) {
             const struct logfile *a = &etl->logfiles.items[k], *b = &etl->logfiles.items[i];
@@ -159,6 +155,9 @@ static strata_error *open_etl(struct strata_file *file, const struct work *work)
     strata_error *error = add_siblings(file, etl, &listing);
     vec_free(&listing);
     TRY(error);
+    if (etl->logfiles.count > MAX_LOGFILES)
+        return error_limit("it holds more than %d ETL files", MAX_LOGFILES);
+    TRY(drop_merged_parts(etl, work));
     TRY(check_collection(etl));
     TRY(set_clock(etl));
     for (uint32_t i = 0; i < etl->logfiles.count; i++)

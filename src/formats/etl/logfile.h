@@ -40,6 +40,9 @@ bool read_logfile_header(struct bytes head, struct logfile *ret);
 /* Adds a chunk for each buffer of that file, and notes for what is cut or damaged. */
 MUST_CHECK strata_error *logfile_index(struct etl *etl, uint32_t number, const struct work *work);
 
+/* Takes out of the list any file whose events are also in a merged file of the list. */
+MUST_CHECK strata_error *drop_merged_parts(struct etl *etl, const struct work *work);
+
 /* How a note names a place in this file: "" or " of NAME". For "%s%s". */
 #define WHICH_FILE(etl, logfile)                                                                   \
     (etl)->logfiles.count > 1 ? " of " : "", (etl)->logfiles.count > 1 ? (logfile)->name : ""
