@@ -32,6 +32,7 @@ void heap_free(struct heap *heap)
     notes_free(&heap->notes);
     vec_free(&heap->huge_sizes);
     idmap_free(&heap->type_ids);
+    *heap = (struct heap){0};
 }
 
 strata_error *heap_add_type(struct heap *heap, struct bytes name, struct bytes module,
@@ -138,24 +139,28 @@ static int by_start(const void *left, const void *right)
     return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(a->end, b->end);
 }
 
-void heap_sort_generations(struct heap *heap)
+void generations_sort(generation_ranges *ranges)
 {
-    vec_sort(&heap->generations, by_start);
+    vec_sort(ranges, by_start);
 }
 
-int heap_generation(const struct heap *heap, uint32_t object)
+int generation_at(const generation_ranges *ranges, uint64_t address)
 {
-    const struct generation_range *ranges = heap->generations.items;
-    uint64_t address = heap->addresses.items[object];
-    size_t low = 0, high = heap->generations.count;
+    const struct generation_range *items = ranges->items;
+    size_t low = 0, high = ranges->count;
     while (low < high) {
         size_t middle = (low + high) / 2;
-        if (ranges[middle].start <= address)
+        if (items[middle].start <= address)
             low = middle + 1;
         else
             high = middle;
     }
-    return low && address < ranges[low - 1].end ? ranges[low - 1].generation : UNKNOWN_GENERATION;
+    return low && address < items[low - 1].end ? items[low - 1].generation : UNKNOWN_GENERATION;
+}
+
+int heap_generation(const struct heap *heap, uint32_t object)
+{
+    return generation_at(&heap->generations, heap->addresses.items[object]);
 }
 
 uint32_t heap_find_object(const struct heap *heap, uint64_t address)

@@ -34,7 +34,15 @@ struct heap_type {
     double scale; /* how many objects each one stands for: above 1 in a sampled dump */
 };
 
-enum pin_kind { PIN_HANDLE, PIN_ASYNC_HANDLE, PIN_ASYNC_BUFFER, PIN_STACK, PIN_PINNED_HEAP };
+/* An object that is pinned in several ways is listed under the first. */
+enum pin_kind {
+    PIN_HANDLE,
+    PIN_ASYNC_HANDLE,
+    PIN_ASYNC_BUFFER,
+    PIN_STACK,
+    PIN_PINNED_HEAP,
+    PIN_UNKNOWN,
+};
 
 /* A root that keeps its object from moving. An object may have several. */
 struct heap_pin {
@@ -49,6 +57,12 @@ struct generation_range {
     uint64_t start, end;
     int generation;
 };
+
+typedef VEC(struct generation_range) generation_ranges;
+
+void generations_sort(generation_ranges *ranges);
+/* The ranges are sorted. */
+int generation_at(const generation_ranges *ranges, uint64_t address);
 
 /* One of the heaps that a file holds. */
 struct heap_snapshot {
@@ -90,8 +104,10 @@ struct heap {
     struct strset strings; /* EMPTY_STRING comes first */
     struct profile stacks; /* zeroed, unless the format has called profile_init() on it */
     VEC(struct heap_pin) pins;
-    VEC(struct generation_range) generations; /* see heap_sort_generations() */
-    bool has_object_ids;                      /* `addresses` are ids, written as @123 */
+    generation_ranges generations; /* sorted */
+    bool has_object_ids;           /* `addresses` are ids, written as @123 */
+    bool lacks_weak_table_keys;    /* weak tables' values hang from a root instead */
+    bool lacks_stack_pins;
 
     VEC(struct heap_snapshot) snapshots; /* all of the file's, in time order; may be left empty */
     uint32_t snapshot;                   /* the index of this one among them */
@@ -130,8 +146,6 @@ MUST_CHECK strata_error *heap_pick_snapshot(struct heap *heap, const struct heap
 MUST_CHECK strata_error *heap_note_incomplete(struct heap *heap, enum note_kind kind,
                                               const char *cause);
 
-/* Call it after adding to `generations`. */
-void heap_sort_generations(struct heap *heap);
 int heap_generation(const struct heap *heap, uint32_t object);
 /* The object at that address, or else the one around it; NO_INDEX if there is none. */
 uint32_t heap_find_object(const struct heap *heap, uint64_t address);

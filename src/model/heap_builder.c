@@ -26,6 +26,7 @@ static const struct {
     [ROOT_HANDLE] = {"[strong handles]", "handle"},
     [ROOT_FINALIZER] = {"[finalizer queue]", "finalizer"},
     [ROOT_COM] = {"[COM objects]", "COM"},
+    [ROOT_SCRIPT] = {"[JS roots]", "root"},
     [ROOT_OTHER] = {"[other roots]", "root"},
     [GROUP_PINNED_HANDLES] = {"[pinned handles]", "handle"},
     [GROUP_REF_COUNTED_HANDLES] = {"[ref-counted handles]", "handle"},
@@ -44,13 +45,34 @@ struct finisher {
     struct buffer name;
 };
 
+strata_error *heap_builder_queue_object(struct heap_builder *builder, uint32_t type, uint64_t size,
+                                        uint64_t address, uint64_t reference_count)
+{
+    /* Until finishing, objects' ranges are in `targets`. */
+    uint32_t first = vec_last(&builder->heap->first_references);
+    TRY(heap_add_object(builder->heap, type, size, address));
+    vec_last(&builder->heap->first_references) =
+        first + (uint32_t)MIN(reference_count, MAX_HEAP_REFERENCES - first);
+    return NULL;
+}
+
 strata_error *heap_builder_add_object(struct heap_builder *builder, uint32_t type, uint64_t size,
                                       uint64_t address)
 {
-    TRY(heap_add_object(builder->heap, type, size, address));
-    /* Until finishing, objects' ranges are in `targets`. */
-    vec_last(&builder->heap->first_references) = (uint32_t)builder->targets.count;
-    return NULL;
+    return heap_builder_queue_object(builder, type, size, address, 0);
+}
+
+static strata_error *check_room(const struct heap_builder *builder)
+{
+    if (builder->targets.count + builder->dependents.count < MAX_HEAP_REFERENCES)
+        return NULL;
+    return error_limit("the heap has more than %u references", MAX_HEAP_REFERENCES);
+}
+
+strata_error *heap_builder_queue_reference(struct heap_builder *builder, uint64_t target)
+{
+    TRY(check_room(builder));
+    return vec_push(&builder->targets, target);
 }
 
 strata_error *heap_builder_add_reference(struct heap_builder *builder, uint64_t target,
@@ -59,14 +81,12 @@ strata_error *heap_builder_add_reference(struct heap_builder *builder, uint64_t 
     struct heap *heap = builder->heap;
     if (!target || !heap_object_count(heap))
         return NULL;
-    if (builder->targets.count + builder->dependents.count >= MAX_HEAP_REFERENCES)
-        return error_limit("the heap has more than %u references", MAX_HEAP_REFERENCES);
     if (label) {
         TRY(vec_extend(&heap->labels, builder->targets.count + 1, 0));
         vec_last(&heap->labels) = label;
     }
     vec_last(&heap->first_references)++;
-    return vec_push(&builder->targets, target);
+    return heap_builder_queue_reference(builder, target);
 }
 
 strata_error *heap_builder_add_root(struct heap_builder *builder, struct heap_root root)
@@ -76,8 +96,7 @@ strata_error *heap_builder_add_root(struct heap_builder *builder, struct heap_ro
 
 strata_error *heap_builder_add_dependent(struct heap_builder *builder, uint64_t key, uint64_t value)
 {
-    if (builder->targets.count + builder->dependents.count >= MAX_HEAP_REFERENCES)
-        return error_limit("the heap has more than %u references", MAX_HEAP_REFERENCES);
+    TRY(check_room(builder));
     return key && value ? vec_push(&builder->dependents, (struct dependent_value){key, value})
                         : NULL;
 }
@@ -165,7 +184,8 @@ static strata_error *resolve_references(struct finisher *finisher, vec_u32 *labe
     for (uint32_t object = 0; object < heap_object_count(heap); object++) {
         if (object % STEP == 0)
             TRY(work_step(finisher->work, "linking objects", object, heap_object_count(heap)));
-        for (uint32_t end = heap->first_references.items[object + 1]; at < end; at++) {
+        size_t end = MIN(heap->first_references.items[object + 1], builder->targets.count);
+        for (; at < end; at++) {
             prefetch_slot(finisher, &builder->targets, at);
             link_to(finisher, builder->targets.items[at],
                     at < heap->labels.count ? heap->labels.items[at] : EMPTY_STRING, labels);
@@ -337,7 +357,7 @@ static strata_error *finish(struct finisher *finisher)
 
     TRY(place_roots(finisher));
     TRY(add_roots(finisher));
-    heap_sort_generations(heap);
+    generations_sort(&heap->generations);
     TRY(pad(&heap->labels, heap->references.count));
     TRY(pad(&heap->previews, heap_object_count(heap)));
     if (heap->allocation_times.count) /* All bits set is a NAN. */

@@ -13,6 +13,7 @@ enum root_kind {
     ROOT_HANDLE,
     ROOT_FINALIZER,
     ROOT_COM,
+    ROOT_SCRIPT,
     ROOT_OTHER,
     ROOT_KIND_COUNT,
 };
@@ -43,6 +44,13 @@ MUST_CHECK strata_error *heap_builder_add_object(struct heap_builder *builder, u
 /* From the object added last. Null is ignored. `label` is as in the heap, or EMPTY_STRING. */
 MUST_CHECK strata_error *heap_builder_add_reference(struct heap_builder *builder, uint64_t target,
                                                     uint32_t label);
+/* In place of the two above, for objects and references that come as separate streams: each object
+ * takes the next `reference_count` references, or as many as there turn out to be. */
+MUST_CHECK strata_error *heap_builder_queue_object(struct heap_builder *builder, uint32_t type,
+                                                   uint64_t size, uint64_t address,
+                                                   uint64_t reference_count);
+MUST_CHECK strata_error *heap_builder_queue_reference(struct heap_builder *builder,
+                                                      uint64_t target);
 /* One that leads to no object is ignored. A pinning one also goes into the heap's `pins`. */
 MUST_CHECK strata_error *heap_builder_add_root(struct heap_builder *builder, struct heap_root root);
 /* An entry of a weak table: `value` lives as long as `key` does. */

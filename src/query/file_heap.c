@@ -3,11 +3,17 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "runtime/trace_heap.h"
+
+#define LIST_KEY "heap snapshots"
+
 static strata_error *read_heap(struct strata_file *file, const struct heap_request *request,
                                struct heap *ret)
 {
     TRY(heap_init(ret));
-    return file->format->heap ? file->format->heap(file, request, ret) : NULL;
+    if (file->format->heap)
+        return file->format->heap(file, request, ret);
+    return file->trace ? trace_heap(file, request, ret) : NULL;
 }
 
 static void destroy_list(void *list)
@@ -19,8 +25,7 @@ static void destroy_list(void *list)
 strata_error *file_snapshots(struct strata_file *file, const struct work *work,
                              const struct heap **ret)
 {
-    const char *key = "heap snapshots";
-    if ((*ret = file_recall(file, key)))
+    if ((*ret = file_recall(file, LIST_KEY)))
         return NULL;
     struct heap *list = calloc(1, sizeof *list);
     TRY(allocated(list));
@@ -31,7 +36,17 @@ strata_error *file_snapshots(struct strata_file *file, const struct work *work,
         return error;
     }
     *ret = list;
-    return file_remember(file, (struct file_memo){key, list, destroy_list});
+    return file_remember(file, (struct file_memo){LIST_KEY, list, destroy_list});
+}
+
+bool file_has_clr_snapshot(const struct strata_file *file)
+{
+    const struct heap *list = file_recall(file, LIST_KEY);
+    for (size_t i = 0; list && i < list->snapshots.count; i++) {
+        if (strcmp(list->snapshots.items[i].runtime, "JavaScript") != 0)
+            return true;
+    }
+    return false;
 }
 
 static strata_error *describe(const struct heap *list, struct table *facts, struct buffer *text)
@@ -118,6 +133,10 @@ static strata_error *analyse(struct strata_file *file, struct heap_request reque
     TRY(read_heap(file, &request, &analysed->heap));
     if (detail == HEAP_GRAPH)
         vec_free(&analysed->heap.addresses);
+    if (analysed->heap.lacks_weak_table_keys)
+        TRY(notes_add(&analysed->heap.notes, NOTE_INFO,
+                      "The dump does not say which key keeps a ConditionalWeakTable's value alive, "
+                      "so keys do not retain their values here. In a trace's snapshot they do."));
     return dominators_find(&analysed->heap, request.work, &analysed->tree);
 }
 

@@ -163,11 +163,7 @@ static strata_error *interpret_root(struct heap *heap, uint32_t root, struct byt
     if (contains(lower_name, "static var"))
         return NULL;
     struct reference_range range = heap_references(heap, root);
-    if (contains(lower_name, "dependent") && range.first < range.end)
-        return notes_add(&heap->notes, NOTE_INFO,
-                         "A .gcdump does not say which key keeps a ConditionalWeakTable's value "
-                         "alive, so those values hang from %s. A snapshot in a trace does.",
-                         heap_type_name(heap, root));
+    heap->lacks_weak_table_keys |= contains(lower_name, "dependent");
     bool is_weak = contains(lower_name, "weak") || contains(lower_name, "not reachable");
     bool is_pinning = contains(lower_name, "pinned") || contains(lower_name, "pinning");
     enum pin_kind kind = contains(lower_name, "async")   ? PIN_ASYNC_HANDLE
@@ -232,6 +228,9 @@ static strata_error *note_gaps(struct graph_reader *reader)
                       reader->damaged_count, outline->node_count);
         return heap_note_incomplete(heap, NOTE_TRUNCATED, buffer_string(&reader->name));
     }
+    if (contains(outline->log, "Incomplete heap: "))
+        return heap_note_incomplete(heap, NOTE_CAPPED_HEAP,
+                                    "The snapshot that this dump was made from was incomplete");
     if (contains(outline->log, "exceeded the maximum number of node") ||
         contains(outline->log, "Truncating heap dump") ||
         contains(outline->log, "Exceeded max node count"))
@@ -268,7 +267,8 @@ static strata_error *read_graph(struct graph_reader *reader, const struct heap_r
     TRY(read_nodes(reader, request));
     TRY(vec_append(&reader->heap->generations, outline->generations.items,
                    outline->generations.count));
-    heap_sort_generations(reader->heap);
+    generations_sort(&reader->heap->generations);
+    reader->heap->lacks_stack_pins = contains(outline->tool, "dotnet-gcdump");
     TRY(interpret_roots(reader));
     TRY(note_gaps(reader));
     return note_sampling(reader->heap);

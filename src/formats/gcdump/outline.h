@@ -20,7 +20,7 @@ struct gcdump_outline {
     struct bytes addresses; /* a u64 for each node, as far as it goes */
     struct bytes scales;    /* an f32 for each type, in a sampled dump */
     float average_scale;
-    VEC(struct generation_range) generations;
+    generation_ranges generations;
 
     struct bytes log, machine, process, tool;
     uint32_t pid;
