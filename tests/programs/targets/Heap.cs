@@ -51,7 +51,8 @@ static class Heap
         return count;
     }
 
-    static long Time(int count, Action action)
+    /// In ticks of 100 ns, as below.
+    public static long Time(int count, Action action)
     {
         var clock = Stopwatch.StartNew();
         for (int i = 0; i < count; i++)
@@ -59,7 +60,6 @@ static class Heap
         return clock.Elapsed.Ticks;
     }
 
-    /// In ticks of 100 ns, as below.
     public static long TimeHandles(int count) =>
         Time(count, () => GCHandle.Alloc("text", GCHandleType.Pinned).Free());
 

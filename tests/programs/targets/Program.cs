@@ -44,14 +44,13 @@ static class Program
         "cpu" => Work.Burn(number),
         "alloc" => Work.Allocate(),
         "gc" => Work.Collect(number),
-        "gcs" => GC.CollectionCount(0),
         "background" => Work.CanCollectInBackground(),
         "exceptions" => Work.Throw(),
         "contention" => Work.Contend(),
         "pins" => Heap.Pin(),
         "handles" => Heap.TimeHandles(number),
         "collections" => Heap.TimeCollections(number),
-        "pause" => GC.GetTotalPauseDuration().Ticks,
+        "full" => Heap.Time(number, GC.Collect),
         "heap" => Heap.Grow(number),
         _ => throw new ArgumentException($"no step is called {name}"),
     };
@@ -59,7 +58,9 @@ static class Program
     static void Step(string step)
     {
         string[] parts = step.Split('=');
-        object result = Run(parts[0], parts.Length > 1 ? int.Parse(parts[1]) : 0);
+        object result = parts[0] == "count"
+            ? Peer.CountEvents(library: parts[1], trace: parts[2])
+            : Run(parts[0], parts.Length > 1 ? int.Parse(parts[1]) : 0);
         Console.WriteLine($"{parts[0]} {result}");
     }
 
