@@ -23,8 +23,11 @@ bool line_reader_next(struct line_reader *reader)
     }
     if (reader->error || !text_next_line(&reader->rest, &reader->line))
         return false;
-    reader->number++;
-    return true;
+    struct bytes text =
+        reader->number++ || reader->rest.size ? bytes_of("") : text_trim(reader->line);
+    if (memchr(text.data, '\r', text.size))
+        reader->error = error_bad_input("its lines end in CR alone; change that to LF or CRLF");
+    return !reader->error;
 }
 
 void line_reader_reject(struct line_reader *reader)

@@ -20,12 +20,13 @@ struct line_reader {
 
 /* Over `file->contents`. */
 struct line_reader line_reader_over(struct strata_file *file, const struct work *work);
-/* False at the end, or when the work is cancelled. Blank lines are given too. */
+/* False at the end, or after an error. Blank lines are given too. */
 bool line_reader_next(struct line_reader *reader);
 /* Counts the current line as not understood. */
 void line_reader_reject(struct line_reader *reader);
-/* Call it once line_reader_next() has given false. Fails if the work was cancelled; otherwise adds
- * a note to the file's that counts the rejected lines and shows the first. */
+/* Call it once line_reader_next() has given false. Fails if the work was cancelled or lines end in
+ * CR alone; otherwise adds a note to the file's that counts the rejected lines and shows the first.
+ */
 MUST_CHECK strata_error *line_reader_finish(struct line_reader *reader);
 
 /* For recognising a format: `head` without a last line that may be incomplete. */

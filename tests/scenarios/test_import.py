@@ -88,6 +88,9 @@ class Folded(Scenario):
         self.assertEqual(folded(path), {"a;b": 1, "a;c": 2})
         strata("top", path, "--strict", status=3)
 
+    def test_lines_that_end_in_cr_alone_are_not_taken_for_one(self):
+        self.assertIn("CR alone", strata("top", "-", stdin=b"a;b 1\ra;c 2\r", status=3).stderr)
+
     def test_a_differential_file_is_pointed_out(self):
         self.assertIn("two numbers", notes(result("top", "-", stdin=b"a;b 1 2\na;c 3 4\n"), "info"))
 

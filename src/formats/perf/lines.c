@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "formats/import.h"
+#include "symbols/demangle.h"
 
 /* A command has at most 15 letters, so a heading's fixed part is within this many words. */
 enum { MOST_WORDS = 16 };
@@ -171,23 +172,12 @@ bool perf_parse_frame(struct bytes line, struct perf_frame *ret)
 }
 
 /* .NET's map has "instance void [Module] Space.Type::Method(int32)[Tier]". */
-static bool name_dotnet_method(struct bytes symbol, struct buffer *scratch, struct frame_text *ret)
+static void name_dotnet_method(struct bytes symbol, struct buffer *scratch, struct frame_text *ret)
 {
-    const uint8_t *colons = memmem(symbol.data, symbol.size, "::", 2);
-    size_t type = colons ? (size_t)(colons - symbol.data) : 0, close = type;
-    while (close > 1 && memcmp(symbol.data + close - 2, "] ", 2) != 0)
-        close--;
-    const uint8_t *open = close > 1 ? memrchr(symbol.data, '[', close) : NULL;
-    const uint8_t *end = memrchr(symbol.data, ')', symbol.size);
-    if (!open || !end || end < colons + 2)
-        return false;
-    ret->module = bytes_at(open + 1, (size_t)(symbol.data + close - 3 - open));
     buffer_clear(scratch);
-    buffer_write(scratch, symbol.data + close, type - close);
-    buffer_char(scratch, '.');
-    buffer_write(scratch, colons + 2, (size_t)(end - colons - 1));
-    ret->function = buffer_contents(scratch);
-    return true;
+    ret->module = demangle_managed(symbol, scratch);
+    if (ret->module.size)
+        ret->function = buffer_contents(scratch);
 }
 
 /* V8's map has "JS:*name file:line:column", where the mark gives the tier. */
