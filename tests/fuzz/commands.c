@@ -1,0 +1,123 @@
+/* The targets that run commands. */
+#include <stdio.h>
+
+#include "query/file_profile.h"
+#include "query/query.h"
+#include "targets.h"
+
+#define INPUT "input"
+
+enum { MOST_WORDS = 8, MOST_METRICS = 12, MOST_OUTPUT = 16 << 20 };
+
+/* Besides these, every command that needs only a file is run with no options. */
+static const char *const invocations[][MOST_WORDS] = {
+    {"top", INPUT, "--by", "line", "--format", "csv"},
+    {"top", INPUT, "--by", "thread", "--start", "1", "--end", "50"},
+    {"tree", INPUT, "--inverted", "--repair-stacks", "--format", "json"},
+    {"callers", "a", INPUT},
+    {"diff", INPUT, INPUT, "--tree"},
+    {"flame", INPUT, "--base", INPUT},
+    {"export", INPUT, "--to", "folded"},
+    {"export", INPUT, "--to", "speedscope"},
+    {"export", INPUT, "--to", "pprof"},
+    {"export", INPUT, "--to", "gcdump"},
+    {"events", INPUT, "--stats"},
+    {"events", INPUT, "--format", "json"},
+    {"heap", "paths", INPUT, "--type", "a"},
+    {"heap", "diff", INPUT, INPUT},
+};
+
+/* A small file can rightly give a huge result, as deep stacks do when folded. */
+static strata_error *discard(void *context, struct bytes contents)
+{
+    size_t *total = context;
+    *total += contents.size;
+    return *total > MOST_OUTPUT ? error_limit("enough output") : NULL;
+}
+
+static void run(struct workspace *workspace, const struct command *command,
+                const char *const *words)
+{
+    size_t count = 0, written = 0;
+    while (words[count])
+        count++;
+    struct buffer out = {.drain = discard, .context = &written};
+    struct query query;
+    query_init(&query, command, workspace);
+    query.out = &out;
+    query.work.threads = 1;
+    strata_error *error = query_parse(&query, count, words);
+    if (error) {
+        fprintf(stderr, "%s: %s\n", command->name, strata_error_message(error));
+        abort();
+    }
+    /* Nothing but the input is read, and no server is asked. */
+    if (command_option(command, "symbols"))
+        error = query_set(&query, "symbols", "none");
+    strata_error_free(error ? error : query_run(&query));
+    query_free(&query);
+    buffer_free(&out);
+}
+
+static void run_words(struct workspace *workspace, const char *const *words)
+{
+    size_t used;
+    const struct command *command = command_find(all_commands, 2, words, &used);
+    if (!command)
+        abort();
+    run(workspace, command, words + used);
+}
+
+static void run_metrics(struct workspace *workspace)
+{
+    metric_names metrics = {0};
+    strata_error_free(file_metrics(workspace->files.items[0], NULL, &metrics));
+    for (size_t i = 1; i < MIN(metrics.count, MOST_METRICS); i++)
+        run_words(workspace, (const char *[]){"tree", INPUT, "--metric", metrics.items[i], NULL});
+    vec_free(&metrics);
+}
+
+/* Leaves the workspace empty if the input is refused. */
+static void open_input(struct bytes input, struct workspace *workspace)
+{
+    struct strata_file *file;
+    strata_error *error = file_open_memory(INPUT, input, &(struct work){.threads = 1}, &file);
+    strata_error_free(error ? error : vec_push(&workspace->files, file));
+}
+
+void fuzz_file(struct bytes input)
+{
+    struct workspace workspace = {.is_sealed = true};
+    open_input(input, &workspace);
+    if (!workspace.files.count) {
+        workspace_free(&workspace);
+        return;
+    }
+    for (const struct command *const *command = all_commands; *command; command++) {
+        if ((*command)->least_operands == 1)
+            run(&workspace, *command, (const char *[]){INPUT, NULL});
+    }
+    for (size_t i = 0; i < COUNT_OF(invocations); i++) {
+        const char *words[MOST_WORDS + 1] = {0};
+        memcpy(words, invocations[i], sizeof invocations[i]);
+        run_words(&workspace, words);
+    }
+    run_metrics(&workspace);
+    workspace_free(&workspace);
+}
+
+void fuzz_patterns(struct bytes input)
+{
+    static const char *const options[] = {"--group", "--fold", "--include", "--exclude"};
+    static const char stacks[] = "App!Shop.Cart.Add(int32);System.Linq!Linq.Sum();read_[k] 3\n"
+                                 "App!Shop.Cart.Add(int32);App!Caf\xC3\xA9.\xFF();?!? 2\n";
+    struct workspace workspace = {.is_sealed = true};
+    struct buffer text = {0};
+    buffer_bytes(&text, input);
+    open_input(bytes_of(stacks), &workspace);
+    for (size_t i = 0; i < COUNT_OF(options); i++)
+        run_words(&workspace,
+                  (const char *[]){"tree", INPUT, options[i], buffer_string(&text), NULL});
+    buffer_free(&text);
+    workspace_free(&workspace);
+}

@@ -1,0 +1,96 @@
+"""Gathers seeds: the fixtures, and the small inputs that the scenario tests make as they run.
+
+Tests of public files, of .NET and of Node are left out, so every seed is the project's own.
+"""
+import gzip
+import hashlib
+import re
+import subprocess
+import sys
+import unittest
+from pathlib import Path
+
+TESTS = Path(__file__).resolve().parents[1]
+sys.path[:0] = [str(TESTS), str(TESTS / "scenarios")]
+
+from support import cli, toolchain  # noqa: E402
+from support.etl_writer import xpress  # noqa: E402
+
+MOST_SIZE = 128 << 10
+SYMBOL_SIGNATURES = (b"Microsoft C/C++ MSF", b"BSJB", b"MZ", b"\x7fELF", b"FFFFFFFF 00 ")
+ARCHIVE_SIGNATURES = (b"PK", b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"MSCF")
+PATTERN_OPTIONS = ("--group", "--fold", "--include", "--exclude")
+
+
+def scenario_inputs():
+    """The contents of their files and standard input, and their patterns."""
+    contents, patterns = set(), set()
+    run, set_up = subprocess.run, cli.Scenario.setUp
+
+    def watch_run(command, **options):
+        if isinstance(options.get("input"), bytes):
+            contents.add(options["input"][:MOST_SIZE])
+        patterns.update(str(value).encode(errors="surrogateescape")
+                        for option, value in zip(command, command[1:]) if option in PATTERN_OPTIONS)
+        # A test may write one path many times.
+        keep(Path(word) for word in map(str, command) if "strata-test-" in word)
+        return run(command, **options)
+
+    def keep(paths):
+        contents.update(path.read_bytes() for path in paths
+                        if len(str(path)) < 255 and path.is_file()
+                        and path.stat().st_size <= MOST_SIZE)
+
+    def watch_set_up(test):
+        set_up(test)
+        test.addCleanup(lambda: keep(test.folder.rglob("*")))
+
+    cli.needs_corpus = toolchain.needs_dotnet = toolchain.needs_node = unittest.skip("no seeds")
+    cli.IS_SANITIZED = True  # for the tests' smaller sizes
+    subprocess.run, cli.Scenario.setUp = watch_run, watch_set_up
+    names = [path.stem for path in sorted((TESTS / "scenarios").glob("test_*.py"))
+             if not re.match("test_(corpus|damage|fuzz)", path.stem)]
+    unittest.defaultTestLoader.loadTestsFromNames(names).run(unittest.TestResult())
+    subprocess.run, cli.Scenario.setUp = run, set_up
+    return contents, patterns
+
+
+def fixtures():
+    for path in cli.FIXTURES.rglob("*"):
+        if path.is_file() and path.suffix != ".md":
+            data = path.read_bytes()
+            yield (gzip.decompress(data) if path.suffix == ".gz" else data)[:MOST_SIZE]
+
+
+def set_of(data):
+    """A format's name, another set's, or None."""
+    if data.startswith(SYMBOL_SIGNATURES):
+        return "symbols"
+    if data.startswith(ARCHIVE_SIGNATURES):
+        return "archives"
+    facts = cli.strata("info", "-", "--format", "tsv", stdin=data, status=(0, 2, 3)).stdout
+    found = re.search(r"^format\t(\w+)", facts, re.M)
+    return found and found[1]
+
+
+def gather(folder):
+    """Fills a folder for each set."""
+    def save(name, data):
+        (folder / name).mkdir(parents=True, exist_ok=True)
+        (folder / name / hashlib.sha1(data).hexdigest()).write_bytes(data)
+
+    contents, patterns = scenario_inputs()
+    for data in contents.union(fixtures()):
+        name = set_of(data)
+        if name:
+            save(name, data)
+    for pattern in patterns:
+        save("patterns", pattern)
+    for name in re.findall(rb'"([?_@][^"]+|[^"]+::[^"]+)"',
+                           (TESTS / "unit/test_demangle.c").read_bytes()):
+        save("names", name)
+    for data in (bytes(3000), b"abc" * 900, bytes(range(256)) * 8):
+        save("xpress", xpress(data))
+    for message in (b"DOTNET_IPC_V1\0\x1c\0\xff\0\0\0" + bytes(8),
+                    b"DOTNET_IPC_V1\0\x18\0\xff\xff\0\0" + bytes(4), b"ADVR_V1\0" + bytes(26)):
+        save("ipc", message)

@@ -1,0 +1,120 @@
+/* The targets that call one parser, and the list of all. */
+#include "targets.h"
+
+#include <stdio.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/vec.h"
+#include "formats/etl/xpress.h"
+#include "record/ipc.h"
+#include "symbols/assembly.h"
+#include "symbols/demangle.h"
+#include "symbols/symbol_file.h"
+
+enum { PLACES = 48, EXPANDED_SIZE = 4096, MOST_SENT = 70000 };
+
+/* The linker puts this in place of check_identity(), so that every file is the wanted one. */
+strata_error *__wrap_check_identity(const struct symbol_identity *found,
+                                    const struct symbol_identity *wanted);
+strata_error *__wrap_check_identity(const struct symbol_identity *found,
+                                    const struct symbol_identity *wanted)
+{
+    (void)found;
+    (void)wanted;
+    return NULL;
+}
+
+/* Reads every byte, so that a run which points astray is noticed. */
+static void touch(struct bytes run)
+{
+    struct buffer copy = {0};
+    buffer_bytes(&copy, run);
+    buffer_free(&copy);
+}
+
+static void look_up(struct symbol_file *file, struct code_place place)
+{
+    struct bytes name;
+    struct source_line line;
+    struct source_details details;
+    strata_error_free(symbol_file_function(file, place.address, &name));
+    strata_error_free(symbol_file_line(file, place, &line, &details));
+    touch(name);
+    touch(line.file);
+    touch(details.checksum);
+    touch(details.text);
+    strata_error_free(symbol_file_il_place(file, place.address, &place));
+}
+
+static void read_symbols(struct bytes input, enum symbol_kind kind)
+{
+    struct symbol_file *file;
+    strata_error_free(symbol_file_open((struct blob){input, BLOB_BORROWED},
+                                       &(struct symbol_identity){.kind = kind}, &file));
+    for (uint32_t i = 0; file && i < PLACES; i++) {
+        /* Code starts on the second page of an image, and tokens of methods at 0x06000001. */
+        look_up(file, (struct code_place){0x1000 + i * i * 4, 0});
+        look_up(file, (struct code_place){i % 4 * 8, 0x06000001 + i / 4});
+    }
+    symbol_file_close(file);
+}
+
+void fuzz_symbols(struct bytes input)
+{
+    read_symbols(input, SYMBOLS_NATIVE_PDB);
+    read_symbols(input, SYMBOLS_IL_PDB);
+    struct arena arena = {0};
+    struct bytes embedded = {0};
+    strata_error_free(assembly_embedded_pdb(input, &arena, &embedded));
+    touch(embedded);
+    arena_free(&arena);
+}
+
+void fuzz_names(struct bytes input)
+{
+    struct buffer out = {0};
+    demangle_windows(input, false, &out);
+    demangle_windows(input, true, &out);
+    touch(demangle_managed(input, &out));
+    buffer_free(&out);
+}
+
+void fuzz_xpress(struct bytes input)
+{
+    uint8_t *out = malloc(EXPANDED_SIZE + XPRESS_SLACK);
+    if (out && xpress_expand(input, out, EXPANDED_SIZE) > EXPANDED_SIZE)
+        abort();
+    free(out);
+}
+
+void fuzz_ipc(struct bytes input)
+{
+    for (int is_reply = 0; is_reply < 2; is_reply++) {
+        int ends[2];
+        if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends) ||
+            send(ends[0], input.data, MIN(input.size, MOST_SENT), MSG_DONTWAIT) < 0)
+            abort();
+        close(ends[0]);
+        struct ipc_reply reply;
+        struct guid cookie;
+        strata_error_free(is_reply ? ipc_receive(ends[1], &reply)
+                                   : ipc_receive_advertisement(ends[1], &cookie));
+        close(ends[1]);
+    }
+}
+
+fuzz_target *fuzz_target_named(const char *name)
+{
+    static const struct {
+        const char *name;
+        fuzz_target *run;
+    } targets[] = {{"file", fuzz_file},   {"patterns", fuzz_patterns}, {"symbols", fuzz_symbols},
+                   {"names", fuzz_names}, {"xpress", fuzz_xpress},     {"ipc", fuzz_ipc}};
+    for (size_t i = 0; name && i < COUNT_OF(targets); i++) {
+        if (strcmp(targets[i].name, name) == 0)
+            return targets[i].run;
+    }
+    fprintf(stderr, "there is no fuzz target '%s'\n", name ? name : "");
+    exit(2);
+}
