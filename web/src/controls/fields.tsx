@@ -45,7 +45,7 @@ interface TextBoxProps {
   isLive?: boolean;
 }
 
-const TYPING_PAUSE_MS = 200;
+const TYPING_PAUSE_MS = 150;
 
 export function TextBox({ label, value, onCommit, ...props }: TextBoxProps): VNode {
   const [draft, setDraft] = useState(value);

@@ -47,3 +47,11 @@ export function Empty({ title, text, isError, children }: EmptyProps): VNode {
     </div>
   );
 }
+
+export function Loading(): VNode {
+  return (
+    <div class="empty loading" aria-busy>
+      Loading…
+    </div>
+  );
+}

@@ -8,7 +8,7 @@ import { useFile } from "../data/session";
 import type { Answer } from "../data/use_answer";
 import { SCOPE_KEYS, cleared, go, isOn } from "../state/url";
 import { copyText } from "./menu";
-import { Empty, Notes } from "./messages";
+import { Empty, Loading, Notes } from "./messages";
 
 interface CommandBarProps {
   request: Request;
@@ -77,7 +77,7 @@ export function Panel({ request, answer, children, ...props }: PanelProps): VNod
   const { result, failure, isLoading } = answer;
   const content = (): ComponentChildren => {
     if (failure) return <Failed failure={failure} />;
-    if (!result) return <div class="empty loading">Loading…</div>;
+    if (!result) return <Loading />;
     if (result.rows.length) return children(result);
     return (
       <Empty title="Nothing to show" text={props.whenEmpty}>

@@ -64,3 +64,8 @@ export function mergeNotes(results: (Result | undefined)[]): Note[] {
   const notes = results.flatMap((result) => result?.notes ?? []);
   return [...new Map(notes.map((note) => [note.text, note])).values()];
 }
+
+/** What the stack commands say of the whole, in words. */
+export function totalOf(result: Result | undefined): string {
+  return result?.summary?.total?.title ?? "";
+}

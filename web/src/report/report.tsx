@@ -97,7 +97,7 @@ function ReportPage(): VNode {
         <Section part="timeline" title="Over time">
           {(result) => <TimeCharts result={result} plotted={["gc"]} />}
         </Section>
-        <TableSection part="gc" title="Collections, longest pause first" highlight="pause_ms" />
+        <TableSection part="gc" title="Longest pauses" highlight="pause_ms" />
         <TableSection part="frames" title="Slowest frames" highlight="duration_ms" />
         <Section part="info" title="File">
           {(info) => <Facts info={info} />}

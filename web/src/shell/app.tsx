@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useLayoutEffect, useMemo } from "preact/hooks";
-import { Empty } from "../controls/messages";
+import { Empty, Loading } from "../controls/messages";
 import { Failed } from "../controls/panel";
 import { Tabs } from "../controls/tabs";
 import { FileContext, OpenFile, type Session, baseName } from "../data/session";
@@ -32,7 +32,7 @@ function Body({ file, view }: { file: OpenFile; view: View }): VNode {
 export function App({ session }: { session: Session }): VNode {
   const view = choiceParam("view", VIEWS);
   const isComparing = view.id === "compare" && session.files.length > 1;
-  const number = isComparing ? comparedFiles(session.files.length)[1] : (numberParam("file") ?? 1);
+  const number = isComparing ? comparedFiles()[1] : (numberParam("file") ?? 1);
   const request = { command: "info", operands: [number], options: {} };
   useHeld([request]);
   const { result, failure } = peek(request);
@@ -60,9 +60,7 @@ export function App({ session }: { session: Session }): VNode {
       ) : failure ? (
         <Failed failure={failure} />
       ) : (
-        <div class="empty loading" aria-busy>
-          Reading the file…
-        </div>
+        <Loading />
       )}
       <Progress />
     </div>

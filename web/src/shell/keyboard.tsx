@@ -27,7 +27,7 @@ export function Keyboard({ views }: { views: string[] }): VNode {
   useLayoutEffect(() => {
     const commands: Record<string, (() => void) | undefined> = {
       "/": () => focus(".search input, textarea"),
-      g: () => focus(".flame, .panel:not(.sidebar) > * > :is(.grid, .split) [tabindex='0'], .grid"),
+      g: () => focus("main .panel:not(.sidebar) :is(.flame, .grid):not(.summary *)"),
       t: toggleTheme,
       "?": showKeys,
       ...Object.fromEntries(views.map((view, i) => [i + 1, () => go({ view })])),

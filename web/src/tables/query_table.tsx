@@ -3,7 +3,7 @@ import { useMemo, useState } from "preact/hooks";
 import type { Action } from "../controls/menu";
 import { Panel, type PanelText } from "../controls/panel";
 import { type Request, routeOf, withOptions } from "../data/request";
-import type { Result, Row } from "../data/result";
+import { type Result, type Row, totalOf } from "../data/result";
 import { peek, useAnswer, useHeld } from "../data/use_answer";
 import { quantity } from "../format";
 import { Grid } from "./grid";
@@ -29,7 +29,7 @@ function pageOf(request: Request, page: number): Request {
 function rowCount(result: Result, loaded: number, hasMore: boolean): string {
   const count = result.total_rows ?? loaded;
   const open = result.total_rows === undefined && hasMore ? "over " : "";
-  return `${open}${quantity(count, "count")} ${count === 1 ? "row" : "rows"}`;
+  return `${totalOf(result)} ${open}${quantity(count, "count")} ${count === 1 ? "row" : "rows"}`;
 }
 
 /** A command's table, sorted by the command and fetched a page at a time as it scrolls. */

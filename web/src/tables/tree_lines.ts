@@ -1,5 +1,5 @@
 // The lines that a tree shows: the pruned tree that came first, filled in where it is opened.
-import { type Result, type Row, numberOf } from "../data/result";
+import { type Result, type Row, numberOf, textOf } from "../data/result";
 import { type TreeNode, buildForest } from "../data/tree";
 
 export interface Line {
@@ -18,8 +18,8 @@ export interface TreeSource {
   /** The keys of lines that are not as they started, open or closed. */
   toggled: Set<string>;
   startsOpen: (node: TreeNode) => boolean;
-  /** A result with the line's node and its children; undefined until that has come. */
-  childrenOf: (line: Line) => Result | undefined;
+  /** For a pruned tree: the line's node and its children, or undefined until they have come. */
+  childrenOf?: (line: Line) => Result | undefined;
 }
 
 export function pathTo(line: Line | undefined): TreeNode[] {
@@ -38,8 +38,9 @@ function hashed(text: string): string {
 /** `all`, keeping what is known below those that came with the first answer. */
 export function merged(known: TreeNode[], all: TreeNode[] | undefined): TreeNode[] {
   if (!all || all.length <= known.length) return known;
-  const byName = new Map(known.map((node) => [node.name, node]));
-  return all.map((node) => byName.get(node.name) ?? node);
+  const identity = ({ name, row }: TreeNode): string => textOf(row.id) + name;
+  const byIdentity = new Map(known.map((node) => [identity(node), node]));
+  return all.map((node) => byIdentity.get(identity(node)) ?? node);
 }
 
 function linesOf(nodes: TreeNode[], parent: Line | undefined, source: TreeSource): Line[] {
@@ -48,7 +49,8 @@ function linesOf(nodes: TreeNode[], parent: Line | undefined, source: TreeSource
     const repeats = seen.get(node.name) ?? 0;
     seen.set(node.name, repeats + 1);
     const key = hashed(`${parent?.key}/${repeats}/${node.name}`);
-    const canOpen = node.children.length > 0 || numberOf(node.row.children) > 0;
+    const canOpen =
+      node.children.length > 0 || (source.childrenOf && numberOf(node.row.children) > 0);
     const startsOpen = node.children.length > 0 && source.startsOpen(node);
     const isOpen = canOpen ? startsOpen !== source.toggled.has(key) : undefined;
     return { key, depth: parent ? parent.depth + 1 : 0, row: node.row, parent, node, isOpen };
@@ -56,6 +58,7 @@ function linesOf(nodes: TreeNode[], parent: Line | undefined, source: TreeSource
 }
 
 function linesBelow(line: Line, node: TreeNode, source: TreeSource): Line[] {
+  if (!source.childrenOf) return linesOf(node.children, line, source);
   const count = numberOf(node.row.children);
   const key = `${line.key}.`;
   const wantsAll = source.toggled.has(line.key) || source.toggled.has(key);

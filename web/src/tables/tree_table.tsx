@@ -3,11 +3,12 @@ import { useMemo, useState } from "preact/hooks";
 import type { Action } from "../controls/menu";
 import { Panel, type PanelText } from "../controls/panel";
 import { type Options, type Request, withOptions } from "../data/request";
-import type { Result } from "../data/result";
+import { type Result, totalOf } from "../data/result";
 import { useFile } from "../data/session";
 import { type TreeNode, buildForest } from "../data/tree";
 import { type Answer, peek, useAnswer, useHeld } from "../data/use_answer";
-import { adjust, isOn, param } from "../state/url";
+import { quantity } from "../format";
+import { adjust, isOn, numberParam, param } from "../state/url";
 import { Grid } from "./grid";
 import { layOutColumns } from "./layout";
 import { type Line, merged, pathTo, visibleLines } from "./tree_lines";
@@ -15,8 +16,9 @@ import { TableControls, type TableDefaults, tableSettings } from "./table_settin
 
 const INDENT = 14;
 const MOST_CHILDREN = 2000;
+const FIRST_ROWS = 5000;
 
-/** How a command's tree is fetched piece by piece. Without it, the tree comes whole. */
+/** How a command's tree is fetched piece by piece. Without it, its first rows come. */
 export interface Pruning {
   /** For the first answer. */
   first: Options;
@@ -29,6 +31,7 @@ interface TreeTableProps extends PanelText, TableDefaults {
   request: Request;
   nameColumn: string;
   pruning?: Pruning;
+  isUnsortable?: boolean;
   startsOpen: (node: TreeNode, roots: TreeNode[]) => boolean;
   onSelect?: (node: TreeNode) => void;
   /** `path` leads from a root to the node. */
@@ -57,6 +60,16 @@ function Indent({ line, toggle }: { line: Line; toggle: () => void }): VNode {
   );
 }
 
+function MoreRows({ result }: { result?: Result }): VNode | null {
+  const count = result?.rows.length ?? 0;
+  if (count < FIRST_ROWS || count >= (result?.total_rows ?? 0)) return null;
+  return (
+    <button onClick={() => adjust({ rows: 2 * count })}>
+      Show more than these {quantity(count, "count")} rows
+    </button>
+  );
+}
+
 interface OpenedTree {
   answer: Answer;
   lines: Line[];
@@ -64,7 +77,9 @@ interface OpenedTree {
 
 function useLines(request: Request, toggled: Set<string>, props: TreeTableProps): OpenedTree {
   const { pruning, nameColumn } = props;
-  const answer = useAnswer(withOptions(request, pruning?.first ?? {}));
+  const answer = useAnswer(
+    withOptions(request, pruning?.first ?? { rows: numberParam("rows") ?? FIRST_ROWS }),
+  );
   const { result } = answer;
   const wanted: Request[] = [];
   const childrenOf = (line?: Line): Result | undefined => {
@@ -80,7 +95,12 @@ function useLines(request: Request, toggled: Set<string>, props: TreeTableProps)
     [known, top],
   );
   const startsOpen = (node: TreeNode): boolean => props.startsOpen(node, roots);
-  const lines = visibleLines(roots, { nameColumn, toggled, startsOpen, childrenOf });
+  const lines = visibleLines(roots, {
+    nameColumn,
+    toggled,
+    startsOpen,
+    childrenOf: pruning && childrenOf,
+  });
   useHeld(wanted);
   // Pruning leaves nothing of a tree whose roots are all small.
   return { answer: { ...answer, result: result?.rows.length ? result : (top ?? result) }, lines };
@@ -143,7 +163,13 @@ export function TreeTable(props: TreeTableProps): VNode {
       {...props}
       request={request}
       answer={answer}
-      controls={<TableControls columns={columns} prefix={prefix} marksSiblings={marksSiblings} />}
+      status={totalOf(answer.result)}
+      controls={
+        <>
+          <MoreRows result={answer.result} />
+          <TableControls columns={columns} prefix={prefix} marksSiblings={marksSiblings} />
+        </>
+      }
     >
       {() => (
         <Grid
@@ -151,7 +177,7 @@ export function TreeTable(props: TreeTableProps): VNode {
           columns={columns}
           rows={lines.map(({ row }) => row)}
           sort={sort}
-          onSort={props.naturalSort ? onSort : undefined}
+          onSort={props.isUnsortable ? undefined : onSort}
           highlight={barColumn}
           selected={lines.findIndex(({ key }) => key === cursorKey)}
           onSelect={onSelect}

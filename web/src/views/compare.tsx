@@ -1,13 +1,14 @@
 import type { VNode } from "preact";
+import { useLayoutEffect } from "preact/hooks";
 import { Select } from "../controls/fields";
-import { Empty } from "../controls/messages";
+import { Empty, Loading } from "../controls/messages";
 import { Tabs } from "../controls/tabs";
 import { type Options, type Request, withOptions } from "../data/request";
 import { textOf } from "../data/result";
 import { type OpenFile, listedFact, useFile } from "../data/session";
 import { useAnswer } from "../data/use_answer";
 import { fileChoices } from "../shell/file_picker";
-import { choiceParam, go, isOn, numberParam, param } from "../state/url";
+import { adjust, choiceParam, go, isOn, numberParam, param } from "../state/url";
 import { QueryTable } from "../tables/query_table";
 import { FRESH_TABLE } from "../tables/table_settings";
 import { typeActions } from "./heap/type_actions";
@@ -18,11 +19,11 @@ import { ByPicker, MetricPicker, SearchBox, Switch, ZoomChip } from "./stacks/pi
 import { RESHAPED, stackOptions } from "./stacks/stack_options";
 import { StackTree } from "./stacks/stack_tree";
 
-/** The old file and the new one. The new one is the page's file. */
-export function comparedFiles(count: number): [number, number] {
-  const chosen = numberParam("file") ?? count;
+/** The old file and the new one: in the order that they were opened, unless both are chosen. */
+export function comparedFiles(): [number, number] {
+  const chosen = numberParam("file") ?? 1;
   const base = numberParam("base");
-  return [base ?? (chosen === 1 ? Math.min(2, count) : 1), chosen];
+  return base === undefined ? [1, Math.max(2, chosen)] : [base, chosen];
 }
 
 function FilePair({ file, base }: { file: OpenFile; base: number }): VNode {
@@ -90,7 +91,11 @@ function Comparison({ base, metrics }: { base: number; metrics: string[] }): VNo
       body: isHeapTable ? (
         <HeapTable request={file.ask("heap diff", scope, operands)} />
       ) : (
-        <FunctionTable request={diff} naturalSort="delta_exclusive" />
+        <FunctionTable
+          request={withOptions(diff, { changed: true })}
+          whenEmpty="Nothing changed."
+          naturalSort="delta_exclusive"
+        />
       ),
     },
     { id: "tree", label: "Tree", body: <StackTree request={tree} naturalSort="delta_inclusive" /> },
@@ -129,32 +134,32 @@ function Comparison({ base, metrics }: { base: number; metrics: string[] }): VNo
   );
 }
 
-export function Compare(): VNode {
+function ChosenPair(): VNode {
   const file = useFile();
-  const count = file.session.files.length;
-  const [base] = comparedFiles(count);
+  const [base] = comparedFiles();
+  // A link from here leads into the new file.
+  useLayoutEffect(() => adjust({ file: file.number }), [file.number]);
   const old = useAnswer({ command: "info", operands: [base], options: {} });
-  if (count < 2)
-    return (
-      <Empty title="Comparing takes two files" text="Start with both: `strata view OLD NEW`." />
-    );
   const oldMetrics = old.result && !old.isLoading ? listedFact(old.result, "metrics") : [];
   const metrics = file.metrics.filter((metric) => oldMetrics.includes(metric));
+  const reason = old.failure?.error ?? "They have no metric in common.";
   return (
     <>
       <div class="toolbar">
         <FilePair file={file} base={base} />
       </div>
-      {metrics.length ? (
+      {old.isLoading ? (
+        <Loading />
+      ) : metrics.length ? (
         <Comparison base={base} metrics={metrics} />
       ) : (
-        !old.isLoading && (
-          <Empty
-            title="These files cannot be compared"
-            text={old.failure?.error ?? "They have no metric in common."}
-          />
-        )
+        <Empty title="These files cannot be compared" text={reason} />
       )}
     </>
   );
+}
+
+export function Compare(): VNode {
+  if (useFile().session.files.length > 1) return <ChosenPair />;
+  return <Empty title="Comparing takes two files" text="Start with both: `strata view OLD NEW`." />;
 }

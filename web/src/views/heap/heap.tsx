@@ -62,6 +62,7 @@ function Paths({ options }: { options: Options }): VNode {
   return (
     <TreeTable
       label="Paths to roots"
+      isUnsortable
       nameColumn="type"
       wide={["via"]}
       shown={["repeats"]}
@@ -182,6 +183,7 @@ export function Heap(): VNode {
   ].filter(({ command }) => file.offers(command));
   if (!first) return <Empty title="This file has no heap" />;
   const tab = choiceParam("tab", [first, ...others]);
+  const metric = tab.id === "pins" ? "pinned" : "retained";
   return (
     <>
       <div class="toolbar">
@@ -191,8 +193,8 @@ export function Heap(): VNode {
           current={tab.id}
           change={(id) => ({ tab: id, ...FRESH_TABLE, toggle: null })}
         />
-        {file.metrics.includes("retained") && (
-          <a href={linkTo({ view: "stacks", metric: "retained" })}>As a flame graph</a>
+        {file.metrics.includes(metric) && (
+          <a href={linkTo({ view: "stacks", metric })}>As a flame graph</a>
         )}
         <SnapshotPicker />
         {tab.controls}

@@ -2,7 +2,7 @@ import type { VNode } from "preact";
 import { StackList } from "../../controls/frame_name";
 import type { Request } from "../../data/request";
 import { type Row, textOf } from "../../data/result";
-import { adjust, numberParam } from "../../state/url";
+import { adjust, isOn, numberParam } from "../../state/url";
 import { QueryTable } from "../../tables/query_table";
 import { objectActions } from "./type_actions";
 
@@ -19,17 +19,18 @@ function PinStacks({ row }: { row?: Row }): VNode {
 }
 
 export function Pins({ request }: { request: Request }): VNode {
-  const chosen = numberParam("row") ?? 0;
+  const isChosen = (row: Row, index: number): boolean =>
+    isOn("row") ? index === numberParam("row") : row.pinned_at != null;
   return (
     <QueryTable
       label="Pinned objects"
       request={request}
       hidden={["pinned_at", "allocated_at"]}
       whenEmpty="No object was pinned. `strata record --profile pins` records pins with stacks."
-      isSelected={(_row, index) => index === chosen}
+      isSelected={isChosen}
       onSelect={(_row, row) => adjust({ row })}
       actions={({ address }) => objectActions(textOf(address))}
-      beside={(rows) => <PinStacks row={rows[chosen]} />}
+      beside={(rows) => <PinStacks row={rows.find(isChosen) ?? rows[0]} />}
     />
   );
 }

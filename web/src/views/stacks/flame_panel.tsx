@@ -4,7 +4,7 @@ import { FlameGraph } from "../../charts/flame_graph";
 import { layOutFlame } from "../../charts/flame_model";
 import { Panel } from "../../controls/panel";
 import { type Request, withOptions } from "../../data/request";
-import { type Result, summaryRow } from "../../data/result";
+import { type Result, summaryRow, totalOf } from "../../data/result";
 import { useFile } from "../../data/session";
 import { useAnswer } from "../../data/use_answer";
 import { figureOf } from "../../format";
@@ -15,9 +15,9 @@ import { frameActions, zoomAction } from "./frame_actions";
 const LEAST_PERCENT = 0.1;
 export const NO_SAMPLES = "No samples are left by this scope and these patterns.";
 
-function matchedShare(result: Result | undefined): string {
+function status(result: Result | undefined): string {
   const [table, row] = [result?.summary?.search, summaryRow(result, "search")];
-  if (!table || !row) return "";
+  if (!table || !row) return totalOf(result);
   return `Matched ${figureOf(table, row, "matched")} (${figureOf(table, row, "matched_percent")})`;
 }
 
@@ -35,7 +35,7 @@ export function FlamePanel(props: { request: Request }): VNode {
     );
   }, [result, zoom.join("\n")]);
   return (
-    <Panel request={request} answer={answer} whenEmpty={NO_SAMPLES} status={matchedShare(result)}>
+    <Panel request={request} answer={answer} whenEmpty={NO_SAMPLES} status={status(result)}>
       {() =>
         flame && (
           <FlameGraph

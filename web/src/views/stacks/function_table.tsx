@@ -8,8 +8,14 @@ import { QueryTable } from "../../tables/query_table";
 import { NO_SAMPLES } from "./flame_panel";
 import { frameActions } from "./frame_actions";
 
+interface FunctionTableProps {
+  request: Request;
+  naturalSort: string;
+  whenEmpty?: string;
+}
+
 /** The result of `top` or `diff`. */
-export function FunctionTable(props: { request: Request; naturalSort: string }): VNode {
+export function FunctionTable(props: FunctionTableProps): VNode {
   const file = useFile();
   const [by, search] = [param("by"), param("search")];
   const actions = (row: Row): Action[] => {
@@ -24,7 +30,7 @@ export function FunctionTable(props: { request: Request; naturalSort: string }):
       request={withOptions(props.request, { by, search })}
       naturalSort={props.naturalSort}
       actions={actions}
-      whenEmpty={search ? `No name matches “${search}”.` : NO_SAMPLES}
+      whenEmpty={search ? `No name matches “${search}”.` : (props.whenEmpty ?? NO_SAMPLES)}
       isSelected={({ name }) => name === param("select")}
       onSelect={({ name }) => adjust({ select: textOf(name) })}
     />

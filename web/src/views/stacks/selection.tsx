@@ -45,13 +45,12 @@ export function CallersAndCallees({ options }: { options: Options }): VNode {
 export function SourceLines({ options }: { options: Options }): VNode {
   const file = useFile();
   if (!param("select")) return <NothingSelected />;
-  const taken = Object.entries(options).filter(([name]) => file.accepts("source", name));
   return (
     <QueryTable
       label="Source lines"
       class="source"
       highlight="inclusive"
-      request={file.ask("source", Object.fromEntries(taken), [`=${param("select")}`, file.number])}
+      request={file.ask("source", options, [`=${param("select")}`, file.number])}
       whenEmpty="No lines are known. They need the PDB, and `strata view --symbols PATH`."
     />
   );

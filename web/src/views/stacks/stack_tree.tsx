@@ -35,14 +35,13 @@ function leadsToMatch(node: TreeNode): boolean {
   return false;
 }
 
-/** The result of `tree` or `diff --tree`, zoomed and searched as the page says. */
-export function StackTree({
-  request,
-  naturalSort,
-}: {
+interface StackTreeProps {
   request: Request;
-  naturalSort?: string;
-}): VNode {
+  naturalSort: string;
+}
+
+/** The result of `tree` or `diff --tree`, zoomed and searched as the page says. */
+export function StackTree({ request, naturalSort }: StackTreeProps): VNode {
   const file = useFile();
   const zoom = params("zoom");
   return (
@@ -57,6 +56,23 @@ export function StackTree({
       startsOpen={opener()}
       onSelect={({ name }) => adjust({ select: name })}
       actions={(path, { name }) => [zoomAction(fullPath(zoom, path)), ...frameActions(file, name)]}
+    />
+  );
+}
+
+/** Each call by itself. Names do not tell these apart, so there is no zooming or pruning. */
+export function CallsInOrder({ request }: { request: Request }): VNode {
+  const file = useFile();
+  return (
+    <TreeTable
+      label="Call tree"
+      nameColumn="name"
+      whenEmpty={NO_SAMPLES}
+      highlight="inclusive"
+      request={withOptions(request, { search: param("search") })}
+      startsOpen={() => true}
+      onSelect={({ name }) => adjust({ select: name })}
+      actions={(_path, { name }) => frameActions(file, name)}
     />
   );
 }

@@ -11,7 +11,7 @@ import { PatternBar } from "./pattern_bar";
 import { ByPicker, MetricPicker, SearchBox, Switch, ZoomChip } from "./pickers";
 import { CallersAndCallees, SelectedName, SourceLines } from "./selection";
 import { RESHAPED, stackOptions } from "./stack_options";
-import { StackTree } from "./stack_tree";
+import { CallsInOrder, StackTree } from "./stack_tree";
 
 interface Shape {
   id: string;
@@ -25,19 +25,20 @@ const SHAPES: [Shape, ...Shape[]] = [
   { id: "execution", label: "In order of execution", options: { order: "execution" } },
   { id: "per-call", label: "Per call", options: { "per-call": true } },
 ];
+const FLAME_SHAPES = SHAPES.slice(0, 2);
 
-function TreeControls({ hasCalls }: { hasCalls: boolean }): VNode {
-  const shapes = SHAPES.filter(({ id }) => id !== "per-call" || hasCalls);
+function TreeControls({ shapes }: { shapes: Shape[] }): VNode {
   return (
     <>
       <Select
         label="Shape"
         value={param("shape")}
         choices={shapes}
-        onChange={(shape) => go({ ...RESHAPED, shape, sort: null, reverse: null })}
+        onChange={(shape) => go({ ...RESHAPED, ...FRESH_TABLE, shape })}
       />
       <Switch name="threads" label="Threads" help="Gives each thread a root of its own" />
       <ZoomChip />
+      <SearchBox />
     </>
   );
 }
@@ -47,7 +48,13 @@ export function Stacks(): VNode {
   const options = stackOptions(file.metrics);
   const shape = choiceParam("shape", SHAPES);
   const tree = file.ask("tree", { ...options, ...shape.options, threads: isOn("threads") });
-  const hasCalls = file.metrics.includes("calls");
+  const shapes = SHAPES.filter(({ id }) => id !== "per-call" || file.metrics.includes("calls"));
+  const flame = {
+    id: "",
+    label: "Flame graph",
+    controls: <TreeControls shapes={FLAME_SHAPES} />,
+    body: <FlamePanel request={tree} />,
+  };
   const tabs = [
     {
       id: "functions",
@@ -63,14 +70,11 @@ export function Stacks(): VNode {
     {
       id: "tree",
       label: "Call tree",
-      controls: (
-        <>
-          <TreeControls hasCalls={hasCalls} />
-          <SearchBox />
-        </>
-      ),
-      body: (
-        <StackTree request={tree} naturalSort={shape.options.order ? undefined : "inclusive"} />
+      controls: <TreeControls shapes={shapes} />,
+      body: shape.options.order ? (
+        <CallsInOrder request={tree} />
+      ) : (
+        <StackTree request={tree} naturalSort="inclusive" />
       ),
     },
     {
@@ -86,27 +90,17 @@ export function Stacks(): VNode {
       body: <SourceLines options={options} />,
     },
   ].filter(({ id }) => id !== "source" || file.offers("source"));
-  const flame = {
-    id: "",
-    label: "Flame graph",
-    controls: (
-      <>
-        <TreeControls hasCalls={false} />
-        <SearchBox />
-      </>
-    ),
-    body: <FlamePanel request={tree} />,
-  };
   const tab = choiceParam("tab", [flame, ...tabs]);
-  const change = (id: string): Options => ({
-    tab: id,
-    ...FRESH_TABLE,
-    ...(shape.id === "per-call" && { ...RESHAPED, shape: null }),
-  });
+  const flatten = !FLAME_SHAPES.includes(shape) && { ...RESHAPED, shape: null };
   return (
     <>
       <div class="toolbar">
-        <Tabs label="Views of stacks" choices={[flame, ...tabs]} current={tab.id} change={change} />
+        <Tabs
+          label="Views of stacks"
+          choices={[flame, ...tabs]}
+          current={tab.id}
+          change={(id) => ({ tab: id, ...FRESH_TABLE, ...flatten })}
+        />
         <MetricPicker metrics={file.metrics} value={String(options.metric ?? "")} />
         {tab.controls}
       </div>
