@@ -139,10 +139,13 @@ struct metric imported_metric(const char *name, enum unit unit)
 /* Moves `at` past the digits there, adds them to `value`, and gives their number. */
 static size_t take_digits(struct bytes text, size_t *at, double *value)
 {
-    size_t first = *at;
-    for (; *at < text.size && text.data[*at] >= '0' && text.data[*at] <= '9'; ++*at)
-        *value = *value * 10 + (text.data[*at] - '0');
-    return *at - first;
+    size_t first = *at, end = first;
+    double sum = *value;
+    for (; end < text.size && text.data[end] >= '0' && text.data[end] <= '9'; end++)
+        sum = sum * 10 + (text.data[end] - '0');
+    *value = sum;
+    *at = end;
+    return end - first;
 }
 
 static double power_of_ten(double exponent)

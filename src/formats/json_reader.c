@@ -105,24 +105,37 @@ uint32_t json_index(struct json_reader *reader)
     return value >= 0 && value < NO_INDEX && value == (uint32_t)value ? (uint32_t)value : NO_INDEX;
 }
 
+/* Moves past an array or an object. Only the balance of its brackets is checked. */
+static void skip_brackets(struct cursor *cursor)
+{
+    static const int8_t steps[256] = {['['] = 1, ['{'] = 1, [']'] = -1, ['}'] = -1};
+    const uint8_t *text = cursor->at;
+    size_t size = cursor_left(cursor);
+    bool is_quoted = false;
+    for (size_t i = 0, depth = 0; i < size && text[i]; i++) {
+        is_quoted ^= text[i] == '"';
+        depth += (size_t)(is_quoted ? 0 : steps[text[i]]);
+        if (!depth) {
+            cursor_skip(cursor, i + 1);
+            return;
+        }
+        if (text[i] == '\\')
+            i++;
+    }
+    cursor_skip(cursor, strnlen((const char *)text, size));
+    cursor_fail(cursor);
+}
+
 struct json_reader json_skip(struct json_reader *reader)
 {
     struct json_reader value = *reader;
-    struct cursor *cursor = &reader->cursor;
-    size_t depth = 0;
-    do {
-        uint8_t letter = peek(reader);
-        if (letter == '"') {
-            json_raw_string(reader);
-        } else if (letter == '[' || letter == '{') {
-            depth += cursor_skip(cursor, 1);
-        } else if (!depth) {
-            take_word(reader);
-        } else {
-            depth -= letter == ']' || letter == '}';
-            cursor_skip(cursor, 1);
-        }
-    } while (depth && !cursor->failed);
+    uint8_t letter = peek(reader);
+    if (letter == '"')
+        json_raw_string(reader);
+    else if (letter == '[' || letter == '{')
+        skip_brackets(&reader->cursor);
+    else
+        take_word(reader);
     return value;
 }
 

@@ -1,5 +1,28 @@
 #include "output/flame_chart.h"
 
+enum { SPACINGS_SEEN = 1000, LONGEST_PERIOD_NS = 50000000, MOST_PERIODS_MOVED = 32 };
+
+static int ascending(const void *left, const void *right)
+{
+    return COMPARE(*(const double *)left, *(const double *)right);
+}
+
+/* The median time between one thread's samples, if it could be a sampler's; otherwise 0. */
+static double sampling_period(const struct flame_chart *chart, size_t count)
+{
+    const struct sample *samples = chart->profile->samples.items;
+    double spacings[SPACINGS_SEEN];
+    size_t seen = 0;
+    for (size_t i = 1; i < count; i += count / SPACINGS_SEEN + 1) {
+        const struct sample *before = &samples[chart->samples.items[i - 1]];
+        const struct sample *sample = &samples[chart->samples.items[i]];
+        if (sample->thread == before->thread)
+            spacings[seen++] = (double)sample->time_ns - (double)before->time_ns;
+    }
+    qsort(spacings, seen, sizeof *spacings, ascending);
+    return seen && spacings[seen / 2] <= LONGEST_PERIOD_NS ? spacings[seen / 2] : 0;
+}
+
 strata_error *flame_chart_prepare(struct flame_chart *chart)
 {
     const struct profile *profile = chart->profile;
@@ -20,6 +43,8 @@ strata_error *flame_chart_prepare(struct flame_chart *chart)
         if (profile->samples.items[i].weight)
             chart->samples.items[first[profile->samples.items[i].thread + 1]++] = i;
     }
+    if (chart->is_in_time && strcmp(profile->metric.name, "cpu") == 0)
+        chart->period_ns = sampling_period(chart, first[profile->threads.count]);
     return NULL;
 }
 
@@ -76,16 +101,27 @@ static strata_error *take_step(struct flame_chart *chart, int64_t position, uint
     return vec_append(&chart->open, step.opened.frames, step.opened.count);
 }
 
+/* Whether a sample that starts after `end` is drawn as going on from the one before. */
+static bool moves_up(const struct flame_chart *chart, const struct sample *before,
+                     const struct sample *sample, int64_t end)
+{
+    double spacing = (double)sample->time_ns - (double)before->time_ns;
+    int64_t gap = sample->time_ns - end;
+    return gap <= sample->weight / 2 || (spacing < 1.9 * chart->period_ns &&
+                                         (double)gap <= MOST_PERIODS_MOVED * chart->period_ns);
+}
+
 strata_error *flame_chart_walk(struct flame_chart *chart, size_t thread, chart_visitor *visit,
                                void *context)
 {
     struct frame_list indexes = flame_chart_samples(chart, thread);
+    const struct sample *samples = chart->profile->samples.items;
     int64_t end = 0;
     TRY(vec_reserve(&chart->open, 1));
     for (uint32_t i = 0; i < indexes.count; i++) {
-        const struct sample *sample = &chart->profile->samples.items[indexes.frames[i]];
+        const struct sample *sample = &samples[indexes.frames[i]];
         if (chart->is_in_time && sample->time_ns > end &&
-            (!i || sample->time_ns - end > sample->weight / 2)) {
+            (!i || !moves_up(chart, &samples[indexes.frames[i - 1]], sample, end))) {
             TRY(take_step(chart, end, 0, visit, context));
             end = sample->time_ns;
         }

@@ -2,7 +2,9 @@
  *
  * Frames nest strictly, positions never go back, and every sample keeps its whole weight: one
  * that would overlap the one before starts when that ends. One that follows within half its own
- * length is moved up, so that a sampler's jitter does not cut every stack apart. */
+ * length is moved up, so that a sampler's jitter does not cut every stack apart. For the same
+ * reason, where threads shared processors and each sample's CPU time is less than the sampler's
+ * period, successive samples are drawn together in bursts. */
 #ifndef STRATA_OUTPUT_FLAME_CHART_H
 #define STRATA_OUTPUT_FLAME_CHART_H
 
@@ -21,7 +23,8 @@ struct flame_chart {
     const struct profile *profile;
     const struct work *work;
 
-    bool is_in_time; /* the axis is the recording's time; otherwise samples are laid end to end */
+    bool is_in_time;  /* the axis is the recording's time; otherwise samples are laid end to end */
+    double period_ns; /* of the sampler; 0 if there seems to be none */
     struct frame_table frames;
     vec_u32 samples, first_samples; /* those with weight, by thread; where each thread's start */
 

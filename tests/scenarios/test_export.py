@@ -95,6 +95,11 @@ class Export(Scenario):
         events = export("speedscope", "-", stdin=text.encode())["profiles"][0]["events"]
         self.assertEqual([event["at"] for event in events], [0, 3, 50, 51])
 
+    def test_short_slices_of_cpu_time_are_drawn_in_bursts(self):
+        text = "".join(f"app 5 1.{ms:03}: 500000 cpu-clock:\n\tf run (/a)\n" for ms in range(100))
+        events = export("speedscope", "-", stdin=text.encode())["profiles"][0]["events"]
+        self.assertEqual([event["at"] for event in events], [0, 32.5, 65, 82.5])
+
     def test_exports_read_back_the_same(self):
         for to in ("speedscope", "pprof"):
             for path, metric in ((CPU, "cpu"), (CPU, "samples"), (ALLOC, "alloc")):

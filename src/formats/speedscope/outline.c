@@ -2,6 +2,8 @@
 
 #include "base/text.h"
 
+enum { RELEASE_STEP = 4 << 20 };
+
 /* Moves to the value of an object's member. */
 static bool enter_member(struct json_reader *reader, const char *name)
 {
@@ -97,17 +99,30 @@ static strata_error *read_track(struct json_reader *reader, struct speedscope_ou
                            cursor_offset(&reader->cursor));
 }
 
+void speedscope_release(const struct strata_file *file, const struct json_reader *reader,
+                        size_t *released)
+{
+    size_t offset = cursor_offset(&reader->cursor);
+    if (offset < *released + RELEASE_STEP)
+        return;
+    blob_release(&file->members.items[0]->blob,
+                 bytes_at(file->contents.data + *released, offset - *released));
+    *released = offset;
+}
+
 strata_error *speedscope_open(struct strata_file *file, const struct work *work)
 {
     struct speedscope_outline *outline = file->state =
         arena_new(&file->arena, struct speedscope_outline, 1);
     TRY(allocated(outline));
     struct json_reader reader = json_reader_over(file->contents);
+    size_t released = 0;
     struct bytes key;
     for (bool is_in = json_enter(&reader, '{'); is_in && json_next_member(&reader, &key);) {
         if (bytes_are(key, "profiles")) {
             for (bool has_more = json_enter(&reader, '['); has_more && json_next_item(&reader);) {
                 TRY(read_track(&reader, outline));
+                speedscope_release(file, &reader, &released);
                 TRY(work_step(work, "reading", cursor_offset(&reader.cursor), file->contents.size));
             }
             continue;

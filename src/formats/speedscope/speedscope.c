@@ -21,7 +21,7 @@ struct reading {
     struct buffer name, path;
     double origin; /* the earliest start, in weights */
     double scale;  /* from the current track's numbers to weights */
-    size_t steps;
+    size_t steps, released;
 };
 
 static strata_error *offer(metric_names *metrics, const char *name)
@@ -61,6 +61,7 @@ static strata_error *step(struct reading *reading, const struct json_reader *rea
 {
     if (++reading->steps % 16384)
         return NULL;
+    speedscope_release(reading->file, reader, &reading->released);
     return work_step(reading->request->work, "reading", cursor_offset(&reader->cursor),
                      reading->file->contents.size);
 }
