@@ -43,6 +43,11 @@ strata_error *span_start(struct span_log *log, const struct span_end *start)
         return error_limit("there are more than 4 billion spans");
     struct span span = {start->name, start->pid,     start->tid, NO_INDEX,
                         NO_INDEX,    start->time_ms, NAN,        start->activity};
+    uint32_t twin = NO_INDEX;
+    if (start->may_repeat)
+        TRY(latest_open(log, thread_key(start), false, &twin));
+    if (twin != NO_INDEX)
+        return NULL;
     TRY(vec_reserve(&log->spans, 1));
     TRY(link_start(log, thread_key(start), false, &span.earlier_on_thread));
     if (!start->has_key && !guid_is_zero(&start->activity))

@@ -17,6 +17,7 @@ struct span_end {
     struct guid activity; /* zero for none */
     /* Where a field's value pairs the two ends, instead of the activity id and the thread. */
     bool has_key;
+    bool may_repeat; /* a Start whose key is open already is the same one, logged again */
     struct digest key;
 };
 

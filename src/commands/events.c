@@ -197,6 +197,7 @@ static strata_error *answer(struct listing *listing)
     } else {
         TRY(list(listing));
     }
+    TRY(decoder_add_notes(&listing->reader.decoder, &query->notes));
     return note_unknown_names(listing);
 }
 

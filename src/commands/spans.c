@@ -64,7 +64,7 @@ static strata_error *answer(struct report *report)
     TRY(query_events(query, query->operands.items[0], &report->reader));
     TRY(read_spans(&report->reader, &request, &report->log));
     if (!report->log.spans.count)
-        TRY(notes_add(&query->notes, NOTE_INFO, "There are no Start events%s%s.",
+        TRY(notes_add(&query->notes, NOTE_NOT_RECORDED, "There are no Start events%s%s.",
                       request.pattern ? " of a span called " : "",
                       request.pattern ? request.pattern : ""));
     if (is_each)

@@ -194,8 +194,7 @@ strata_error *event_reader_run(struct event_reader *reader, struct event_pass *p
     scan_add(&scan, (struct listener){classify, handle, &walk});
     strata_error *error = trace_scan(reader->file->trace, &scan);
     idmap_free(&walk.tied_samples);
-    TRY(error);
-    return decoder_add_notes(&reader->decoder, &reader->query->notes);
+    return error;
 }
 
 bool event_reader_has_met(const struct event_reader *reader, const char *pattern)

@@ -75,6 +75,17 @@ static bool is_wanted_end(void *context, const struct schema *schema)
     return !pairing->request->pattern || schema_matches(NULL, &span, pairing->request->pattern);
 }
 
+bool has_met_span(struct event_reader *reader, const char *pattern)
+{
+    const struct trace *trace = reader->file->trace;
+    struct pairing pairing = {reader, &(struct span_request){.pattern = pattern}};
+    for (size_t i = 0; i < trace->schemas.count; i++) {
+        if (is_wanted_end(&pairing, trace->schemas.items[i]))
+            return true;
+    }
+    return false;
+}
+
 /* These start on one thread and stop on another. */
 static const char *usual_key_field(const struct schema *schema, struct bytes stem)
 {
@@ -135,9 +146,14 @@ static strata_error *visit(void *context, const struct event_row *row)
         return span_stop(pairing->log, &end);
     if (!row->is_on_chosen_thread)
         return NULL;
-    TRY(span_start(pairing->log, &end));
+    /* .NET Framework logs GC/Start in two versions. */
     const struct span_request *request = pairing->request;
-    return request->on_start ? request->on_start(request->context, row) : NULL;
+    end.may_repeat = end.has_key && kind->key_field != request->key_field;
+    size_t before = pairing->log->spans.count;
+    TRY(span_start(pairing->log, &end));
+    return request->on_start && pairing->log->spans.count > before
+               ? request->on_start(request->context, row)
+               : NULL;
 }
 
 static strata_error *add_notes(const struct pairing *pairing)
@@ -145,6 +161,7 @@ static strata_error *add_notes(const struct pairing *pairing)
     const struct event_reader *reader = pairing->reader;
     struct notes *notes = &reader->query->notes;
     const char *key_field = pairing->request->key_field;
+    TRY(decoder_add_notes(&reader->decoder, notes));
     if (key_field && !pairing->has_met_key)
         TRY(notes_add(notes, NOTE_INFO, "--key: no Start or Stop event has a field '%s'.",
                       key_field));

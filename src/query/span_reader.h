@@ -19,4 +19,7 @@ struct span_request {
 MUST_CHECK strata_error *read_spans(struct event_reader *reader, const struct span_request *request,
                                     struct span_log *ret);
 
+/* Whether any kind of event met so far, in or out of scope, is an end of such a span. */
+bool has_met_span(struct event_reader *reader, const char *pattern);
+
 #endif

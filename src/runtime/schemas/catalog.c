@@ -52,10 +52,25 @@ strata_error *catalog_name_provider(struct event_catalog *catalog, const struct 
                      (uint32_t)catalog->provider_names.count - 1);
 }
 
-strata_error *catalog_define(struct event_catalog *catalog, const struct guid *provider,
-                             uint32_t id, uint16_t version, struct event_definition definition)
+bool catalog_has_event(const struct event_catalog *catalog, const char *pattern)
 {
-    uint64_t key = event_key(provider, id, version);
+    for (size_t i = 0; i < catalog->definitions.count; i++) {
+        const struct event_definition *defined = &catalog->definitions.items[i];
+        struct schema schema = {.origin = SCHEMA_MANIFEST,
+                                .guid = defined->provider,
+                                .provider = "",
+                                .name = "",
+                                .id = defined->id,
+                                .version = defined->version};
+        if (schema_matches(catalog, &schema, pattern))
+            return true;
+    }
+    return false;
+}
+
+strata_error *catalog_define(struct event_catalog *catalog, struct event_definition definition)
+{
+    uint64_t key = event_key(&definition.provider, definition.id, definition.version);
     uint32_t index = (uint32_t)catalog->definitions.count, first;
     TRY(vec_push(&catalog->definitions, definition));
     TRY(idmap_put(&catalog->definition_ids, key, definition.source, index));

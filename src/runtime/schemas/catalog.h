@@ -16,6 +16,9 @@ struct event_definition {
     const char *name;            /* or NULL */
     const struct layout *layout; /* NULL if its description could not be used */
     uint32_t source;
+    struct guid provider;
+    uint32_t id;
+    uint16_t version;
 };
 
 struct event_catalog {
@@ -35,6 +38,9 @@ const struct event_definition *catalog_find(const struct event_catalog *catalog,
                                             const struct schema *schema, uint32_t pid);
 const char *catalog_provider_name(const struct event_catalog *catalog, const struct guid *provider);
 
+/* Whether it defines an event that matches, as schema_matches() would have it. */
+bool catalog_has_event(const struct event_catalog *catalog, const char *pattern);
+
 /* An XML instrumentation manifest in UTF-8. A fault in it is STRATA_ERROR_BAD_INPUT. */
 MUST_CHECK strata_error *catalog_read_manifest(struct event_catalog *catalog, struct bytes xml,
                                                uint32_t source);
@@ -47,8 +53,7 @@ MUST_CHECK strata_error *catalog_read_merged_map(struct event_catalog *catalog,
 /* For the readers above. Texts must live in the catalog's arena. */
 MUST_CHECK strata_error *catalog_name_provider(struct event_catalog *catalog,
                                                const struct guid *provider, const char *name);
-MUST_CHECK strata_error *catalog_define(struct event_catalog *catalog, const struct guid *provider,
-                                        uint32_t id, uint16_t version,
+MUST_CHECK strata_error *catalog_define(struct event_catalog *catalog,
                                         struct event_definition definition);
 /* Empty until its names are filled in, so a field may refer to a map that comes later. */
 MUST_CHECK strata_error *catalog_map(struct event_catalog *catalog, const struct guid *provider,

@@ -83,9 +83,11 @@ static strata_error *close_provider(struct reader *reader)
         struct event_definition definition = {
             event->name,
             event->template == NO_INDEX ? &no_fields : reader->layouts.items[event->template],
-            reader->source};
-        TRY(catalog_define(reader->catalog, &reader->provider, event->id, event->version,
-                           definition));
+            reader->source,
+            reader->provider,
+            event->id,
+            event->version};
+        TRY(catalog_define(reader->catalog, definition));
     }
     reader->events.count = reader->layouts.count = 0;
     strset_free(&reader->templates);

@@ -113,13 +113,15 @@ strata_error *catalog_read_merged_schema(struct event_catalog *catalog, struct b
     memcpy(&reader.provider, payload.data, sizeof reader.provider);
     memset(reader.field_of_property, 0xFF, sizeof reader.field_of_property);
     reader.property_count = MIN(load_u32(payload.data + COUNT), MAX_LAYOUT_FIELDS);
-    struct event_definition definition = {.source = SOURCE_MERGE};
+    struct event_definition definition = {.source = SOURCE_MERGE,
+                                          .provider = reader.provider,
+                                          .id = load_u16(payload.data + ID),
+                                          .version = payload.data[VERSION]};
     TRY(read_names(&reader, &definition.name));
     for (uint32_t i = 0; i < load_u32(payload.data + TOP_COUNT) && !catalog->builder.failed; i++)
         TRY(read_property(&reader, i));
     TRY(layout_finish(&catalog->builder, &definition.layout));
-    return catalog_define(catalog, &reader.provider, load_u16(payload.data + ID),
-                          payload.data[VERSION], definition);
+    return catalog_define(catalog, definition);
 }
 
 strata_error *catalog_read_merged_map(struct event_catalog *catalog, struct bytes payload)

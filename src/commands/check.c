@@ -1,0 +1,162 @@
+#include "base/folder.h"
+#include "base/outfile.h"
+#include "base/text.h"
+#include "query/budget/judge.h"
+#include "query/budget/junit.h"
+#include "query/emit.h"
+#include "query/heap_options.h"
+
+static const struct option options[] = {
+    {"expect", 0, "RULE", "a SQL condition that must hold", OPTION_REPEATS},
+    {"budget", 0, "FILE", "a file of such rules, one to a line",
+     OPTION_REPEATS | OPTION_LOCAL | OPTION_READS},
+    {"baseline", 0, "FILE", "the recording that old_ functions and tables read",
+     OPTION_LOCAL | OPTION_READS},
+    {"junit", 0, "FILE", "also write the results there, for a CI server", OPTION_LOCAL},
+    {0},
+};
+
+struct check {
+    struct query *query;
+    rule_list rules;
+    struct sql_session session;
+    struct table rows;
+};
+
+static strata_error *check_junit_path(const struct query *query, const char *path)
+{
+    bool is_taken = paths_are_one_file(path, query->operands.items[0]);
+    for (size_t i = 0; i < query->arguments.count; i++) {
+        struct argument argument = query->arguments.items[i];
+        is_taken |=
+            argument.option->flags & OPTION_READS && paths_are_one_file(path, argument.value);
+    }
+    if (is_taken)
+        return error_usage("--junit %s would replace an input", path);
+    const char *output = query_text(query, "output");
+    if (strcmp(path, output ? output : "-") == 0)
+        return error_usage("--junit %s is where the table goes; name another file, or give -o",
+                           path);
+    return NULL;
+}
+
+static strata_error *save_junit(const struct check *check, const char *path)
+{
+    struct outfile file;
+    strata_error *error = outfile_open(&file, path);
+    if (!error) {
+        struct bytes name = path_last_component(bytes_of(check->query->operands.items[0]));
+        write_junit(&file.buffer, (const char *)name.data, &check->rules, &check->query->notes);
+        error = outfile_commit(&file);
+    }
+    outfile_close(&file);
+    return error;
+}
+
+/* A marker that never comes leaves every rule open. */
+static strata_error *find_scope_fault(struct check *check, const char **ret)
+{
+    struct scope scope;
+    strata_error *error =
+        query_scope(check->query, check->session.recordings[SIDE_NEW].file, &scope);
+    if (!error_is(error, STRATA_ERROR_NO_DATA))
+        return error;
+    *ret = arena_strdup(&check->query->arena, strata_error_message(error));
+    strata_error_free(error);
+    return allocated(*ret);
+}
+
+static strata_error *judge_rules(struct check *check)
+{
+    for (size_t i = 0; i < check->rules.count; i++)
+        TRY(check_syntax(&check->session, &check->rules.items[i]));
+    const char *fault = NULL;
+    TRY(find_scope_fault(check, &fault));
+    for (size_t i = 0; i < check->rules.count; i++) {
+        struct rule *rule = &check->rules.items[i];
+        TRY(work_step(&check->query->work, "checking rules", i, check->rules.count));
+        if (fault)
+            *rule = (struct rule){rule->text, rule->place, VERDICT_UNKNOWN, "?", fault};
+        else
+            TRY(judge_rule(&check->session, rule));
+    }
+    return NULL;
+}
+
+static strata_error *report(struct check *check)
+{
+    static const char *const verdicts[] = {"pass", "fail", "unknown"};
+    static const struct column columns[] = {
+        {"rule", UNIT_NONE, COLUMN_WIDE},
+        {"result"},
+        {"measured"},
+        {"reason", UNIT_NONE, COLUMN_DETAIL},
+    };
+    struct query *query = check->query;
+    table_add_columns(&check->rows, columns, COUNT_OF(columns));
+    for (size_t i = 0; i < check->rules.count; i++) {
+        const struct rule *rule = &check->rules.items[i];
+        table_text(&check->rows, rule->text);
+        table_text(&check->rows, verdicts[rule->verdict]);
+        table_text(&check->rows, rule->measured);
+        table_text(&check->rows, rule->reason);
+        if (rule->reason)
+            TRY(notes_add(&query->notes, NOTE_NOT_RECORDED, "Cannot judge %s: %s.", rule->text,
+                          rule->reason));
+        if (rule->verdict == VERDICT_FAIL)
+            query->exit_status = EXIT_BUDGET_BROKEN;
+        else if (rule->verdict == VERDICT_UNKNOWN && !query->exit_status)
+            query->exit_status = EXIT_CANNOT_JUDGE;
+    }
+    if (!query_has(query, "rows"))
+        query->row_limit = SIZE_MAX;
+    return emit_table(query, &check->rows);
+}
+
+static strata_error *answer(struct check *check)
+{
+    struct query *query = check->query;
+    const char *junit = query_text(query, "junit");
+    if (junit)
+        TRY(check_junit_path(query, junit));
+    TRY(query_rules(query, &check->rules));
+    TRY(sql_open(query, query->operands.items[0], query_text(query, "baseline"), &check->session));
+    TRY(judge_rules(check));
+    TRY(report(check));
+    return junit ? save_junit(check, junit) : NULL;
+}
+
+static strata_error *run(struct query *query)
+{
+    struct check check = {.query = query};
+    strata_error *error = answer(&check);
+    sql_close(&check.session);
+    vec_free(&check.rules);
+    table_free(&check.rows);
+    return error;
+}
+
+const struct command check_command = {
+    .name = "check",
+    .operands = "FILE",
+    .least_operands = 1,
+    .most_operands = 1,
+    .topic = TOPIC_EVENTS,
+    .summary = "fail a build when a recording breaks its performance budget",
+    .details = "A rule is a SQL condition over the tables of `strata sql` and these functions:\n"
+               "  event_count(EVENT)  optional_event_count(EVENT)  event_time(EVENT)\n"
+               "  total(METRIC)  inclusive(METRIC, PATTERN)  exclusive(METRIC, PATTERN)\n"
+               "  span_count, span_unfinished, span_total, span_median, span_p95, span_max(NAME)\n"
+               "  heap_count([TYPE])  heap_bytes([TYPE])  heap_retained(TYPE)\n"
+               "Each table and function has an old_ twin that reads --baseline. Times are in ms.\n"
+               "Exit status: 0 all hold, 1 one is broken, 4 the file cannot settle one.\n"
+               "With -- COMMAND in place of FILE, the command is recorded and then checked.\n",
+    .examples = "strata check app.nettrace --expect '(select max(pause_ms) from gc) < 50'\n"
+                "strata check app.nettrace --budget startup.sql --until MyApp/Ready\n"
+                "strata check new.nettrace --baseline old.nettrace --budget b.sql --junit b.xml\n"
+                "strata check --expect \"total('alloc') < 50e6\" -- dotnet app.dll\n",
+    .options = OPTION_GROUPS(options, PROFILE_OPTIONS, manifest_options, heap_options,
+                             table_options, common_options),
+    .takes_program = true,
+    .run = run,
+};

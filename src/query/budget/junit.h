@@ -1,0 +1,11 @@
+/* Judged rules as the JUnit XML that CI servers display. */
+#ifndef STRATA_QUERY_BUDGET_JUNIT_H
+#define STRATA_QUERY_BUDGET_JUNIT_H
+
+#include "query/budget/rules.h"
+
+/* A broken rule is a failure, and one that cannot be judged an error, so neither shows as green. */
+void write_junit(struct buffer *out, const char *file_name, const rule_list *rules,
+                 const struct notes *notes);
+
+#endif

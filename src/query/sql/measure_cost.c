@@ -1,0 +1,188 @@
+/* The cost of functions, added up over all that match a pattern. */
+#include "analysis/frame_name.h"
+#include "analysis/pattern.h"
+#include "query/sql/measures.h"
+#include "query/sql/tables.h"
+
+enum { MATCHES = 1, ENDS_IN_MATCH = 2, IS_CAPPED = 4, IS_CODE = 8 };
+
+struct search {
+    struct measuring *call;
+    struct pattern_list patterns;
+    VEC(uint8_t) frame_marks, stack_marks;
+    struct buffer subject;
+    struct event_reader reader;
+    struct event_pass pass;
+};
+
+static strata_error *match_subject(struct search *search, enum pattern_subject about,
+                                   struct bytes shown_name, bool *ret)
+{
+    TRY(buffer_status(&search->subject));
+    *ret = false;
+    for (size_t i = 0; i < search->patterns.patterns.count; i++) {
+        bool is_match = false;
+        if (search->patterns.patterns.items[i].subject == about)
+            TRY(pattern_match(&search->patterns, i, buffer_contents(&search->subject), shown_name,
+                              &is_match));
+        search->patterns.patterns.items[i].has_matched |= is_match;
+        *ret |= is_match;
+    }
+    return NULL;
+}
+
+static strata_error *mark_frames(struct search *search, const struct profile *profile)
+{
+    search->frame_marks.count = 0;
+    for (uint32_t i = 0; i < profile->frames.count; i++) {
+        const struct frame *frame = &profile->frames.items[i];
+        struct bytes name = strset_bytes(&profile->strings, frame->name);
+        bool is_type = frame->kind == FRAME_TYPE, is_match;
+        buffer_clear(&search->subject);
+        buffer_text(&search->subject, is_type ? "Type " : "");
+        frame_full_name(profile, frame, &search->subject);
+        TRY(match_subject(search, is_type ? ABOUT_TYPES : ABOUT_FRAMES, name, &is_match));
+        TRY(vec_push(&search->frame_marks,
+                     (is_match ? MATCHES | ENDS_IN_MATCH : 0) |
+                         (frame->kind < FRAME_TYPE ? IS_CODE : 0) |
+                         (bytes_are(name, CAPPED_STACK_ROOT) ? IS_CAPPED : 0)));
+    }
+    return NULL;
+}
+
+/* A stack ends in a match if its last frame of code does, or a type or marker after that. */
+static strata_error *mark_stacks(struct search *search, const struct profile *profile)
+{
+    TRY(vec_extend(&search->stack_marks, profile->stacks.count, 0));
+    for (uint32_t stack = 1; stack < profile->stacks.count; stack++) {
+        unsigned marks = search->stack_marks.items[profile->stacks.items[stack].parent];
+        struct frame_list own = profile_own_frames(profile, stack);
+        for (uint32_t i = 0; i < own.count; i++) {
+            unsigned added = search->frame_marks.items[own.frames[i]];
+            marks = (added & IS_CODE ? marks & ~ENDS_IN_MATCH : marks) | added;
+        }
+        search->stack_marks.items[stack] = (uint8_t)marks;
+    }
+    return NULL;
+}
+
+static const struct pattern *unmatched_pattern(const struct search *search)
+{
+    for (size_t i = 0; i < search->patterns.patterns.count; i++) {
+        if (!search->patterns.patterns.items[i].has_matched)
+            return &search->patterns.patterns.items[i];
+    }
+    return NULL;
+}
+
+static strata_error *match_method(void *context, const struct event_row *row)
+{
+    static const char *const parts[] = {"MethodNamespace", "MethodName"};
+    struct search *search = context;
+    struct event_decoder *decoder = &search->reader.decoder;
+    TRY(decoder_read(decoder, row->event));
+    buffer_clear(&search->subject);
+    buffer_char(&search->subject, '!');
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        uint32_t index = values_find(&decoder->values, bytes_of(parts[i]));
+        if (index != NO_INDEX)
+            value_write(&search->subject, &decoder->values.items[index]);
+        buffer_char(&search->subject, i ? '(' : '.');
+    }
+    bool is_match;
+    TRY(match_subject(search, ABOUT_FRAMES, buffer_contents(&search->subject), &is_match));
+    search->pass.stop = !unmatched_pattern(search);
+    return NULL;
+}
+
+/* A function without cost may be misspelt. It counts as 0 only if the runtime lists such a method,
+ * or the other recording has it. */
+static strata_error *vouch_for_function(struct search *search)
+{
+    struct measuring *call = search->call;
+    struct recording *recording = call->recording;
+    if (recording->file->trace) {
+        TRY(event_reader_open(recording->query, recording->file, &WHOLE_SCOPE, &search->reader));
+        search->pass =
+            (struct event_pass){.pattern = "Microsoft-Windows-DotNETRuntime*/Method/*Verbose",
+                                .visit = match_method,
+                                .context = search,
+                                .is_unordered = true,
+                                .ignores_owners = true};
+        TRY(event_reader_run(&search->reader, &search->pass));
+    }
+    const struct pattern *missing = unmatched_pattern(search);
+    const struct kept_profile *other;
+    if (missing && call->other) {
+        TRY(recording_profile(call->other, call->arguments[0], false, &other));
+        TRY(mark_frames(search, &other->profile));
+    }
+    if (unmatched_pattern(search))
+        return error_no_data("%s: no function matches '%s'; `strata top --metric %s` lists them",
+                             recording->path, unmatched_pattern(search)->text, call->arguments[0]);
+    if (!missing)
+        return NULL;
+    return notes_add(
+        &recording->query->notes, NOTE_INFO,
+        "No function of %s matches '%s', so it counts as 0; %s has one. Was it renamed?",
+        recording->path, missing->text, call->other->path);
+}
+
+static bool has_stacks(const struct profile *profile)
+{
+    for (size_t i = 0; i < profile->samples.count; i++) {
+        if (leaf_of(profile, profile->samples.items[i].stack, false))
+            return true;
+    }
+    return false;
+}
+
+static strata_error *add_up(struct search *search, const struct profile *profile)
+{
+    struct measuring *call = search->call;
+    bool is_total = call->variant == TOTAL_COST;
+    if (!is_total && profile->samples.count && !has_stacks(profile))
+        return error_no_data("%s: the samples of %s have no stacks", call->recording->path,
+                             profile->metric.name);
+    if (!is_total) {
+        TRY(patterns_parse(&search->patterns, call->arguments[1]));
+        TRY(mark_frames(search, profile));
+        TRY(mark_stacks(search, profile));
+        if (unmatched_pattern(search))
+            TRY(vouch_for_function(search));
+    }
+    unsigned wanted = call->variant == INCLUSIVE_COST ? MATCHES : ENDS_IN_MATCH;
+    int64_t sum = 0, hidden = 0;
+    for (size_t i = 0; i < profile->samples.count; i++) {
+        const struct sample *sample = &profile->samples.items[i];
+        unsigned marks = is_total ? wanted : search->stack_marks.items[sample->stack];
+        if (marks & wanted)
+            sum += sample->weight;
+        else if (marks & IS_CAPPED && call->variant == INCLUSIVE_COST)
+            hidden += sample->weight;
+    }
+    call->value = weight_cell(&profile->metric, sum);
+    if (sql_rely_on_notes(call->session, &profile->notes) && !call->lost)
+        call->lost = INFINITY;
+    const char *metric = profile->metric.name;
+    bool is_one_each = strcmp(metric, "samples") == 0 || strcmp(metric, "exceptions") == 0;
+    bound_sum(call, is_one_each ? 1 : INFINITY);
+    call->most += metric_value(&profile->metric, hidden);
+    if (hidden && !call->session->evidence.loss)
+        call->session->evidence.loss = "the recorder cut off the outer frames of some stacks";
+    return NULL;
+}
+
+strata_error *measure_cost(struct measuring *call)
+{
+    const struct kept_profile *kept;
+    TRY(recording_profile(call->recording, call->arguments[0], false, &kept));
+    struct search search = {call};
+    strata_error *error = add_up(&search, &kept->profile);
+    patterns_free(&search.patterns);
+    vec_free(&search.frame_marks);
+    vec_free(&search.stack_marks);
+    buffer_free(&search.subject);
+    event_reader_close(&search.reader);
+    return error;
+}
