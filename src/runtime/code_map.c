@@ -103,13 +103,14 @@ static strata_error *read_method(struct code_map *map, const struct event *event
                         &is_new));
     if (!is_new)
         return NULL;
-    struct method method = {seen.method_id, 0, seen.token, seen.flags, seen.names};
+    struct cursor names = cursor_over(seen.names);
+    for (int i = 0; i < 3; i++)
+        cursor_utf16z(&names);
+    size_t size = cursor_offset(&names);
+    struct method method = {seen.method_id, 0, seen.token, seen.flags,
+                            bytes_at(arena_copy(&map->arena, seen.names.data, size), size)};
+    TRY(allocated(method.names.data));
     TRY(managed_module_index(&map->modules, range.process, seen.module_id, &method.module));
-    if (!map->tracker->trace->keeps_payloads) {
-        method.names.data =
-            (const uint8_t *)arena_copy(&map->arena, seen.names.data, seen.names.size);
-        TRY(allocated(method.names.data));
-    }
     return vec_push(&map->methods, method);
 }
 
@@ -215,8 +216,14 @@ static strata_error *read_linux_symbol(struct code_map *map, const struct event 
     const struct image *image =
         mapping == NO_INDEX ? NULL : &map->images.items[map->image_of_mapping.items[mapping - 1]];
     bool is_inside = image && start - image->base < image->size;
-    range.process = is_inside ? image->mapping : range.process;
-    TRY(code_ranges_add(is_inside ? &map->mapping_symbol_ranges : &map->symbol_ranges, range));
+    /* The kernel and jitted code outlast the mapping that a symbol is listed under; a file's do
+     * not. */
+    if (!is_inside || !image->metadata_id)
+        TRY(code_ranges_add(&map->symbol_ranges, range));
+    if (is_inside) {
+        range.process = image->mapping;
+        TRY(code_ranges_add(&map->mapping_symbol_ranges, range));
+    }
     TRY(vec_push(&map->symbols, arena_copy(&map->arena, name.data, name.size)));
     return allocated(vec_last(&map->symbols));
 }
@@ -322,10 +329,11 @@ struct code code_map_find(const struct code_map *map, uint32_t process, uint64_t
         code.method = &map->methods.items[range->item];
         code.method_start = range->start;
     }
-    range = code_ranges_find(&map->symbol_ranges, process, address, ticks, &code.varies);
-    if (!range && code.image && code.image->mapping)
-        range = code_ranges_find(&map->mapping_symbol_ranges, code.image->mapping, address, ticks,
-                                 &code.varies);
+    range = code.image ? code_ranges_find(&map->mapping_symbol_ranges, code.image->mapping, address,
+                                          ticks, &code.varies)
+                       : NULL;
+    if (!range)
+        range = code_ranges_find(&map->symbol_ranges, process, address, ticks, &code.varies);
     if (range)
         code.symbol = map->symbols.items[range->item];
     return code;

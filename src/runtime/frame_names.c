@@ -3,6 +3,7 @@
 #include "runtime/frame_names.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "base/text.h"
 #include "runtime/file_symbols.h"
@@ -404,6 +405,16 @@ strata_error *name_sites(struct strata_file *file, const struct code_map *map,
     return error;
 }
 
+enum { SHARE_TEXT_SIZE = 16 };
+
+static const char *format_share(double share, char text[SHARE_TEXT_SIZE])
+{
+    if (share < 0.001)
+        return share > 0 ? "under 0.1%" : "none";
+    snprintf(text, SHARE_TEXT_SIZE, "%.3g%%", 100 * share);
+    return text;
+}
+
 strata_error *note_unresolved(const struct code_map *map, double leaf_share, double any_share,
                               struct notes *notes)
 {
@@ -414,8 +425,9 @@ strata_error *note_unresolved(const struct code_map *map, double leaf_share, dou
     else if (!map->has_rundown)
         advice = "The trace has no rundown, which names code loaded before or without the JIT; "
                  "let the recording end by itself.";
-    return notes_add(notes, NOTE_UNRESOLVED,
-                     "%.3g%% of the total ends in a frame with no name, and %.3g%% has one on its "
-                     "stack. %s",
-                     100 * leaf_share, 100 * any_share, advice);
+    char leaf[SHARE_TEXT_SIZE], any[SHARE_TEXT_SIZE];
+    return notes_add(
+        notes, NOTE_UNRESOLVED,
+        "Of the total, %s ends in a frame with no name, and %s has one on its stack. %s",
+        format_share(leaf_share, leaf), format_share(any_share, any), advice);
 }

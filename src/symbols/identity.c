@@ -78,6 +78,8 @@ strata_error *identity_store_keys(const struct symbol_identity *identity, struct
                                   struct store_keys *ret)
 {
     *ret = (struct store_keys){0};
+    if (identity->is_by_name)
+        return NULL;
     const char *name = safe_file_name(identity->name);
     char id[ID_TEXT_SIZE];
     if (identity->kind == SYMBOLS_ELF) {

@@ -24,6 +24,9 @@ struct symbol_identity {
     uint8_t id[MAX_ID_SIZE]; /* a GUID as stored, a map's signature or a build id; then zeros */
     uint32_t id_size;
     uint32_t age; /* of a PDB; the format version of a map */
+    /* The recording has no id, so any file of that name and kind is taken, but never from a store
+     * or a server. The caller says that it could not be checked. */
+    bool is_by_name;
 };
 
 /* Sets the id from hex digits in stored order. False if it is no such text, or all zeros. */

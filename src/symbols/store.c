@@ -59,8 +59,9 @@ static strata_error *copy_text(struct arena *arena, const char **text)
 strata_error *symbol_store_want(struct symbol_store *store, const struct symbol_identity *identity,
                                 const struct symbol_search **ret)
 {
-    struct digest digest = digest_of(bytes_at(identity->id, sizeof identity->id),
-                                     (uint64_t)identity->kind << 32 | identity->age);
+    struct bytes id = identity->is_by_name ? bytes_of(identity->name)
+                                           : bytes_at(identity->id, sizeof identity->id);
+    struct digest digest = digest_of(id, (uint64_t)identity->kind << 32 | identity->age);
     uint32_t index = idmap_get(&store->search_ids, digest.key, digest.subkey);
     if (index != NO_INDEX) {
         *ret = store->searches.items[index];

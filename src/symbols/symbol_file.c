@@ -96,7 +96,8 @@ strata_error *check_identity(const struct symbol_identity *found,
 {
     if (found->kind != wanted->kind)
         return error_no_data("is another kind of symbol file");
-    if (memcmp(found->id, wanted->id, sizeof found->id) == 0 && found->age == wanted->age)
+    if (wanted->is_by_name ||
+        (memcmp(found->id, wanted->id, sizeof found->id) == 0 && found->age == wanted->age))
         return NULL;
     char has[ID_TEXT_SIZE], needed[ID_TEXT_SIZE];
     return error_no_data("is from another build: it has %s and the trace needs %s",
