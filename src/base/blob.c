@@ -5,8 +5,9 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
-#include <uniconv.h>
 #include <unistd.h>
+
+#include "base/text.h"
 
 static strata_error *read_all(int descriptor, const char *path, struct buffer *contents)
 {
@@ -83,20 +84,32 @@ void blob_close(struct blob *blob)
     *blob = (struct blob){0};
 }
 
+static strata_error *convert_utf16(struct blob *blob, struct bytes units, bool is_big_endian)
+{
+    struct buffer swapped = {0}, text = {0};
+    if (is_big_endian) {
+        TRY(allocated(buffer_room(&swapped, units.size)));
+        swab(units.data, swapped.data, (ssize_t)units.size);
+        units = bytes_at(swapped.data, units.size);
+    }
+    buffer_utf16(&text, units);
+    strata_error *error = buffer_status(&text);
+    if (!error) {
+        blob_close(blob);
+        *blob = blob_from_buffer(&text);
+    }
+    buffer_free(&swapped);
+    buffer_free(&text);
+    return error;
+}
+
 strata_error *blob_text(struct blob *blob, struct bytes *ret)
 {
+    struct bytes raw = blob->bytes;
+    if (bytes_start_with(raw, "\xFF\xFE") || bytes_start_with(raw, "\xFE\xFF"))
+        TRY(convert_utf16(blob, bytes_at(raw.data + 2, raw.size - 2), raw.data[0] == 0xFE));
     *ret = blob->bytes;
-    if (bytes_start_with(*ret, "\xEF\xBB\xBF")) {
+    if (bytes_start_with(*ret, "\xEF\xBB\xBF"))
         *ret = bytes_at(ret->data + 3, ret->size - 3);
-    } else if (bytes_start_with(*ret, "\xFF\xFE") || bytes_start_with(*ret, "\xFE\xFF")) {
-        size_t size = 0;
-        uint8_t *text = u8_conv_from_encoding(
-            "UTF-16", iconveh_question_mark, (const char *)ret->data, ret->size, NULL, NULL, &size);
-        if (!text)
-            return error_from_errno(errno, "converting from UTF-16");
-        blob_close(blob);
-        *blob = (struct blob){bytes_at(text, size), BLOB_ALLOCATED};
-        *ret = blob->bytes;
-    }
     return NULL;
 }

@@ -14,12 +14,14 @@ static const uint64_t ALWAYS_ALLOWED_SIZE = 256 << 20;
 
 static bool is_archive(struct bytes head)
 {
-    static const char *const magics[] = {"PK\3\4",   "PK\5\6", "\x1F\x8B\x08", "\x28\xB5\x2F\xFD",
-                                         "\3757zXZ", "BZh9",   "MSCF"};
+    static const char *const magics[] = {"PK\3\4",           "PK\5\6",   "\x1F\x8B\x08",
+                                         "\x28\xB5\x2F\xFD", "\3757zXZ", "MSCF"};
     for (size_t i = 0; i < COUNT_OF(magics); i++) {
         if (bytes_start_with(head, magics[i]))
             return true;
     }
+    if (bytes_start_with(head, "BZh") && head.size > 10 && memcmp(head.data + 4, "1AY&SY", 6) == 0)
+        return true;
     return head.size > 262 && memcmp(head.data + 257, "ustar", 5) == 0;
 }
 

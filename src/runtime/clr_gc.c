@@ -33,9 +33,10 @@ struct suspension {
 
 /* Indexes are in the log's collections, or NO_INDEX. */
 struct process_state {
-    uint32_t newest, background, last_stopped;
-    uint32_t suspender; /* the thread that last suspended the runtime for a collection */
-    double tick_bytes;  /* since the last collection; NAN until there is a tick */
+    uint32_t newest, last_stopped;
+    uint32_t background; /* the latest, even once it has stopped */
+    uint32_t suspender;  /* the thread that last suspended the runtime for a collection */
+    double tick_bytes;   /* since the last collection; NAN until there is a tick */
     double object_bytes_after[GC_AREAS];
 };
 
@@ -168,7 +169,6 @@ static void stop_collection(struct moment *now)
     collection->duration_ms = now->ms - collection->start_ms;
     collection->generation = MIN(collection->generation, generation);
     estimate_allocation(now, index);
-    state->background = is_background ? NO_INDEX : state->background;
 }
 
 static void read_heap_stats(struct moment *now)
@@ -191,12 +191,23 @@ static void read_heap_stats(struct moment *now)
     now->state->last_stopped = NO_INDEX;
 }
 
+/* Whether it stopped before the newest collection started. */
+static bool is_background_over(const struct moment *now)
+{
+    if (now->state->background == NO_INDEX)
+        return true;
+    const struct collection *background = &now->collections[now->state->background];
+    return background->start_ms + background->duration_ms <
+           now->collections[now->state->newest].start_ms;
+}
+
 static void read_heap_history(struct moment *now)
 {
     enum { FIGURES = 10, SIZE_BEFORE = 0, SIZE_AFTER = 3, FIRST_KNOWN_VERSION = 3 };
+    /* Server GC logs a background collection's history after its stop. */
     uint32_t index = now->state->newest;
     if (index != NO_INDEX && !isnan(now->collections[index].duration_ms))
-        index = now->state->background;
+        index = is_background_over(now) ? NO_INDEX : now->state->background;
     unsigned pointer_size = now->event->pointer_size;
     cursor_skip(&now->in, 2 + 7 * pointer_size + 6 * 4);
     uint32_t areas = cursor_u32(&now->in);
@@ -217,6 +228,8 @@ static void read_heap_history(struct moment *now)
         occupancy->after[area] +=
             figures[SIZE_AFTER] - figures[SIZE_AFTER + 1] - figures[SIZE_AFTER + 2];
     }
+    if (!isnan(collection->duration_ms))
+        estimate_allocation(now, index);
 }
 
 static void read_tick(struct moment *now)
@@ -233,9 +246,11 @@ static void follow_suspension(struct moment *now, enum tag tag)
     struct process_state *state = now->state;
     if (tag == SUSPEND_START) {
         uint32_t reason = cursor_u16(&now->in);
+        bool is_for_background = reason == FOR_GC_PREPARATION && state->background != NO_INDEX &&
+                                 isnan(now->collections[state->background].duration_ms);
         *suspension =
-            (struct suspension){reason == FOR_GC || reason == FOR_GC_PREPARATION, reason,
-                                reason == FOR_GC ? NO_INDEX : state->background, now->ms, NAN};
+            (struct suspension){reason == FOR_GC || is_for_background, reason,
+                                is_for_background ? state->background : NO_INDEX, now->ms, NAN};
         if (reason == FOR_GC && state->suspender == NO_INDEX)
             state->suspender = now->thread;
     } else if (suspension->is_open && tag == SUSPEND_STOP) {

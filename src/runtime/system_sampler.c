@@ -18,6 +18,7 @@ struct thread_history {
 struct state {
     bool is_counting, is_wall, has_samples, has_switches, has_interval;
     int64_t interval_ns, first_switch_ns, last_switch_ns;
+    size_t missing_switches;
     VEC(struct thread_history) threads;
     uint32_t leaves[ENDED]; /* the frame that says what a thread in that state was doing */
 };
@@ -83,7 +84,9 @@ static strata_error *change_state(struct sampling *sampling, uint32_t thread, ui
                                       MAX(start_ns, state->first_switch_ns)};
     }
     /* Two switches the same way mean that the one between is missing. */
-    if (was.state == ENDED || (was.state == RUNNING) == (next == RUNNING))
+    bool is_gap = was.state != ENDED && (was.state == RUNNING) == (next == RUNNING);
+    state->missing_switches += is_gap;
+    if (is_gap || was.state == ENDED)
         return NULL;
     return sampling_add(sampling,
                         (struct pending_sample){was.since_ns, now_ns - was.since_ns, thread, ticket,
@@ -186,6 +189,11 @@ static strata_error *refine(struct sampling *sampling)
     const struct state *state = sampling->state;
     if (state->is_wall)
         sampling_choose(sampling, wall_time);
+    if (state->missing_switches)
+        TRY(notes_add(&sampling->profile->notes, NOTE_LOST_EVENTS,
+                      "At least %zu context switches are missing, as in a trace filtered to some "
+                      "processes. The threads that lack them have wrong wall times.",
+                      state->missing_switches));
     if (state->is_counting || state->has_interval || !state->has_samples)
         return NULL;
     return notes_add(&sampling->profile->notes, NOTE_ESTIMATED,
