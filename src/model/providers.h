@@ -39,11 +39,9 @@ static inline bool schema_is_from(const struct schema *schema, const struct guid
     return guid_equal(&schema->guid, provider);
 }
 
-/* Classic records with a kernel class's GUID count too: relogging tools write those. */
 static inline bool schema_is_kernel(const struct schema *schema, enum kernel_group group)
 {
-    struct guid guid = kernel_class_guid((uint8_t)group);
-    return schema->origin <= SCHEMA_CLASSIC && schema_is_from(schema, &guid);
+    return schema->origin == SCHEMA_KERNEL && schema->task == group;
 }
 
 #endif

@@ -32,7 +32,7 @@ struct trace {
     int64_t sample_interval_ns;     /* where the header gives it; otherwise 0 */
     uint32_t stack_frame_cap;       /* the depth at which the recorder cuts stacks, or 0 */
     bool has_kernel_stacks;         /* stacks come as records of their own, after their events */
-    bool keeps_payloads;            /* an event's payload stays readable for as long as the trace */
+    bool keeps_payloads;            /* a payload stays readable for as long as the trace */
     VEC(const char *) thread_names; /* where the file lists them apart from its events */
     struct idmap thread_name_ids;
 

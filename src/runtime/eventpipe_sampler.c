@@ -166,8 +166,12 @@ static int64_t running_time(struct sampling *sampling, const struct sample *samp
                             const int64_t *variants)
 {
     const struct state *state = sampling->state;
-    bool counts_external = !state->trusts_tags && judge(sampling, sample->stack) == MAYBE_RUNNING;
-    return variants[MANAGED] + (counts_external ? variants[EXTERNAL] : 0);
+    enum verdict verdict = judge(sampling, sample->stack);
+    /* Later .NET 10 tags a thread Managed if it merely wakes while the sampler is looking. */
+    if (verdict == WAITING)
+        return 0;
+    return variants[MANAGED] +
+           (!state->trusts_tags && verdict == MAYBE_RUNNING ? variants[EXTERNAL] : 0);
 }
 
 static strata_error *note_method(struct sampling *sampling, const int64_t *external,

@@ -83,7 +83,7 @@ struct event_owner event_owner(const struct event *event)
 {
     const struct schema *schema = event->schema;
     struct event_owner owner = {event->pid, event->tid}, named = {UNKNOWN_ID, UNKNOWN_ID};
-    if (schema->origin > SCHEMA_CLASSIC)
+    if (schema->origin != SCHEMA_KERNEL)
         return owner;
     struct cursor in = event_cursor(event);
     if (is_kernel_sample(schema)) {

@@ -135,6 +135,11 @@ class Time(NettraceScenario):
         self.assertEqual(self.exclusive(self.worker_and_sleeper(EXTERNAL, 10)), {"App.Work()": 31})
         self.assertEqual(self.exclusive(self.worker_and_sleeper(EXTERNAL, 8)), {})
 
+    def test_a_known_wait_is_never_cpu_time(self):
+        trace = self.worker_and_sleeper(MANAGED, 10)
+        trace.sample(33 * MS, 2, [SLEEP, MAIN], MANAGED)
+        self.assertEqual(list(self.exclusive(trace)), ["App.Work()"])
+
     def test_a_thread_is_not_charged_for_rounds_that_it_missed(self):
         trace = Nettrace()
         for i in range(101):

@@ -62,6 +62,18 @@ static struct digest schema_key(const uint8_t *at, enum schema_origin origin,
                      items->schema.size ? digest_of(items->schema, salt).key : salt);
 }
 
+/* Relogging tools write the kernel's records with a classic header and the class's GUID. */
+static void adopt_kernel_class(struct schema *schema)
+{
+    for (unsigned group = 0; group <= UINT8_MAX; group++) {
+        struct guid guid = kernel_class_guid((uint8_t)group);
+        if (schema_is_from(schema, &guid)) {
+            schema->origin = SCHEMA_KERNEL;
+            schema->task = (uint16_t)group;
+        }
+    }
+}
+
 static struct schema read_schema(const uint8_t *at, enum schema_origin origin,
                                  const struct extended_items *items)
 {
@@ -83,6 +95,7 @@ static struct schema read_schema(const uint8_t *at, enum schema_origin origin,
         schema.opcode = at[4];
         schema.level = at[5];
         schema.version = load_u16(at + 6);
+        adopt_kernel_class(&schema);
     } else {
         schema.id = load_u16(at + 40);
         schema.version = at[42];

@@ -118,21 +118,27 @@ static strata_error *index_stacks(struct nettrace *nettrace, struct cursor *in)
     return NULL;
 }
 
-static strata_error *index_checkpoint(struct nettrace *nettrace, const struct block *block)
+static strata_error *index_checkpoints(struct nettrace *nettrace, struct cursor *in, uint64_t most)
 {
-    TRY(vec_push(&nettrace->checkpoints,
-                 (struct checkpoint){nettrace->event_blocks.count, block->kind, block->body}));
-    if (block->kind != BLOCK_SEQUENCE_POINT)
-        return NULL;
-    forget_stacks(nettrace);
-    if (nettrace->version >= 6) {
-        struct cursor in = block->body;
-        cursor_skip(&in, 8);
-        uint32_t flags = cursor_u32(&in);
-        nettrace->era.threads += flags & 1;
-        nettrace->era.metadata += flags >> 1 & 1;
+    bool is_compact = nettrace->version >= 6;
+    for (; most && cursor_left(in); most--) {
+        struct checkpoint checkpoint = {.thread = is_compact ? cursor_varint(in) : cursor_u64(in)};
+        checkpoint.number = is_compact ? (uint32_t)cursor_varint(in) : cursor_u32(in);
+        checkpoint.event_blocks = (uint32_t)nettrace->event_blocks.count;
+        if (!in->failed)
+            TRY(vec_push(&nettrace->checkpoints, checkpoint));
     }
     return NULL;
+}
+
+static strata_error *index_sequence_point(struct nettrace *nettrace, struct cursor *in)
+{
+    cursor_skip(in, 8); /* its time */
+    uint32_t flags = nettrace->version >= 6 ? cursor_u32(in) : 0;
+    forget_stacks(nettrace);
+    nettrace->era.threads += flags & 1;
+    nettrace->era.metadata += flags >> 1 & 1;
+    return index_checkpoints(nettrace, in, cursor_u32(in));
 }
 
 static strata_error *index_threads(struct nettrace *nettrace, struct cursor *in)
@@ -231,8 +237,9 @@ strata_error *index_block(struct nettrace *nettrace, struct block *block, bool i
     case BLOCK_STACKS:
         return index_stacks(nettrace, &block->body);
     case BLOCK_SEQUENCE_POINT:
+        return index_sequence_point(nettrace, &block->body);
     case BLOCK_REMOVED_THREADS:
-        return index_checkpoint(nettrace, block);
+        return index_checkpoints(nettrace, &block->body, UINT64_MAX);
     case BLOCK_THREADS:
         return index_threads(nettrace, &block->body);
     case BLOCK_LABELS:

@@ -46,11 +46,10 @@ struct event_block {
     sequence_runs runs; /* filled by decoding */
 };
 
-/* Sequence numbers that threads had reached after so many event blocks. */
+/* The sequence number that a thread had reached after so many event blocks. */
 struct checkpoint {
-    size_t event_blocks;
-    enum block_kind kind;
-    struct cursor body;
+    uint64_t thread;
+    uint32_t number, event_blocks;
 };
 
 struct nettrace {

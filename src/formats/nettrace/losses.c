@@ -29,33 +29,15 @@ static strata_error *advance(struct tally *tally, uint64_t thread, uint32_t befo
     return NULL;
 }
 
-static strata_error *take_checkpoint(struct tally *tally, struct checkpoint checkpoint,
-                                     uint32_t version)
-{
-    struct cursor in = checkpoint.body;
-    uint32_t left = UINT32_MAX;
-    if (checkpoint.kind == BLOCK_SEQUENCE_POINT) {
-        cursor_skip(&in, version >= 6 ? 12 : 8);
-        left = cursor_u32(&in);
-    }
-    for (; left && cursor_left(&in); left--) {
-        uint64_t thread = version >= 6 ? cursor_varint(&in) : cursor_u64(&in);
-        uint32_t number = version >= 6 ? (uint32_t)cursor_varint(&in) : cursor_u32(&in);
-        if (!in.failed)
-            TRY(advance(tally, thread, number, number));
-    }
-    return NULL;
-}
-
 static strata_error *count(struct tally *tally, const struct nettrace *nettrace)
 {
+    const struct checkpoint *checkpoints = nettrace->checkpoints.items;
     size_t next = 0;
     uint32_t era = 0;
     for (size_t i = 0; i <= nettrace->event_blocks.count; i++) {
-        for (; next < nettrace->checkpoints.count &&
-               nettrace->checkpoints.items[next].event_blocks == i;
-             next++)
-            TRY(take_checkpoint(tally, nettrace->checkpoints.items[next], nettrace->version));
+        for (; next < nettrace->checkpoints.count && checkpoints[next].event_blocks == i; next++)
+            TRY(advance(tally, checkpoints[next].thread, checkpoints[next].number,
+                        checkpoints[next].number));
         if (i == nettrace->event_blocks.count)
             break;
         const struct event_block *block = &nettrace->event_blocks.items[i];

@@ -69,6 +69,7 @@ static strata_error *open_nettrace(struct strata_file *file, const struct work *
     TRY(allocated(nettrace));
     file->trace = &nettrace->trace;
     trace_init(file->trace, &nettrace_decoder, nettrace, &file->notes);
+    file->trace->keeps_payloads = true;
     nettrace->blob = &file->members.items[0]->blob;
 
     struct cursor stream = cursor_over(file->contents);
