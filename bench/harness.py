@@ -5,6 +5,7 @@ Each module in bench/jobs has a function `run()` that yields Comparison rows.
 import os
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
 from dataclasses import dataclass
@@ -56,21 +57,24 @@ def measure_peer(*command: Word, runs: int = 1) -> Cost:
     return measure(*without_network(), *command, runs=runs)
 
 
+def record(trace: Path, providers: str, program: str, *arguments: Word) -> str:
+    """Runs one of bench/programs under EventPipe, with sampling, and gives what it printed."""
+    print(f"Recording {trace.name}, once; this takes a few minutes.", file=sys.stderr)
+    command = ["dotnet", build_dotnet(ROOT / "bench/programs" / program), *arguments]
+    return subprocess.check_output([str(word) for word in command], text=True, env={
+        **os.environ,
+        "DOTNET_EnableEventPipe": "1",
+        "DOTNET_EventPipeOutputStreaming": "1",
+        "DOTNET_EventPipeOutputPath": str(trace),
+        "DOTNET_EventPipeConfig": "Microsoft-DotNETCore-SampleProfiler:0:4," + providers,
+    })
+
+
 def compiler_trace() -> Path:
     """At least 250 MB of the C# compiler at work. collections.txt beside it has its GC count."""
-    def record(folder: Path) -> None:
+    def make(folder: Path) -> None:
         trace = folder / "compiler.nettrace"
-        settings = {
-            "DOTNET_EnableEventPipe": "1",
-            "DOTNET_EventPipeOutputStreaming": "1",
-            "DOTNET_EventPipeOutputPath": str(trace),
-            "DOTNET_EventPipeConfig": "Microsoft-DotNETCore-SampleProfiler:0:4,"
-                                      "Microsoft-Windows-DotNETRuntime:0x4c14fccbd:5",
-        }
-        program = build_dotnet(ROOT / "bench/programs/compile")
-        print("Recording the large trace, once; this takes about three minutes.", flush=True)
-        with open(folder / "collections.txt", "w") as count:
-            subprocess.run(["dotnet", str(program), str(trace), "255000000"], stdout=count,
-                           env={**os.environ, **settings}, check=True)
+        (folder / "collections.txt").write_text(record(
+            trace, "Microsoft-Windows-DotNETRuntime:0x4c14fccbd:5", "compile", trace, "255000000"))
 
-    return cached("compiler-trace", record) / "compiler.nettrace"
+    return cached("compiler-trace", make) / "compiler.nettrace"

@@ -1,0 +1,54 @@
+"""The trace readers on small, dense and long files."""
+import subprocess
+import sys
+from pathlib import Path
+from typing import Iterator
+
+from harness import STRATA, Comparison, measure, measure_peer, record
+from support.toolchain import ROOT, cached, check, dotnet_tool
+
+REAL_ETL = ROOT.parent / "shared/corpus/etl/net.4.5.2.x64.etl.zip"
+
+
+def dense_trace(events: int) -> Path:
+    return cached(f"dense-trace-{events}", lambda folder: record(
+        folder / "dense.nettrace", "Dense:0:5", "dense", str(events))) / "dense.nettrace"
+
+
+def long_etl(megabytes: int, form: str) -> Path:
+    def make(folder: Path) -> None:
+        check("cmake", "--build", STRATA.parent, "--target", "repeat_etl")
+        with open(folder / "long.etl", "wb") as out:
+            tool = STRATA.with_name("repeat_etl")
+            subprocess.run([str(tool), str(REAL_ETL), str(megabytes), form], stdout=out, check=True)
+
+    return cached(f"etl-{megabytes}-{form}", make) / "long.etl"
+
+
+def against_dotnet_trace(job: str, trace: Path, least_speed: float, runs: int) -> Comparison:
+    return Comparison(job, measure(STRATA, "top", trace), "dotnet-trace",
+                      measure_peer(dotnet_tool("dotnet-trace"), "report", trace, "topN", runs=runs),
+                      least_speed)
+
+
+def against_a_tenth(job: str, whole: Path, tenth: Path) -> Comparison:
+    return Comparison(job, measure(STRATA, "top", whole), "strata on a tenth",
+                      measure(STRATA, "top", tenth), least_speed=1 / 12)
+
+
+def run() -> Iterator[Comparison]:
+    yield against_dotnet_trace("`top`, 578 kB trace", ROOT / "tests/fixtures/recorded/cpu.nettrace",
+                               20, runs=5)
+    dense = dense_trace(10_240_000)
+    yield against_dotnet_trace("`top`, 10 million events on 32 threads", dense, 30, runs=1)
+    yield against_a_tenth("`top`, the same", dense, dense_trace(1_024_000))
+    if not REAL_ETL.exists():
+        print("The ETL jobs need ../shared/corpus, which is absent.", file=sys.stderr)
+        return
+    plain = long_etl(1000, "plain")
+    hashing = measure("md5sum", plain, runs=3)
+    yield Comparison("`top`, 1 GB ETL", measure(STRATA, "top", plain), "md5sum", hashing, 1)
+    yield Comparison("`top`, the same ETL with compressed buffers",
+                     measure(STRATA, "top", long_etl(1000, "compressed")),
+                     "md5sum of the plain one", hashing, 0.5)
+    yield against_a_tenth("`top`, 1 GB ETL", plain, long_etl(100, "plain"))
