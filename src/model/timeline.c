@@ -64,6 +64,28 @@ strata_error *timeline_put(struct timeline *timeline, struct series series, stru
     return timeline_add(timeline, index, point);
 }
 
+void series_label(const struct series *series, bool names_process, struct buffer *out)
+{
+    size_t start = out->size;
+    if (series->tid != UNKNOWN_ID)
+        buffer_printf(out, "thread %u%s", series->tid, *series->name ? " " : "");
+    buffer_text(out, series->name);
+    if (names_process && series->pid != UNKNOWN_ID)
+        buffer_printf(out, "%s(pid %u)", out->size > start ? " " : "", series->pid);
+}
+
+bool timeline_has_several_processes(const struct timeline *timeline)
+{
+    uint32_t known = UNKNOWN_ID;
+    for (size_t i = 0; i < timeline->series.count; i++) {
+        uint32_t pid = timeline->series.items[i].pid;
+        if (pid != UNKNOWN_ID && known != UNKNOWN_ID && pid != known)
+            return true;
+        known = pid == UNKNOWN_ID ? known : pid;
+    }
+    return false;
+}
+
 void timeline_free(struct timeline *timeline)
 {
     for (size_t i = 0; i < timeline->series.count; i++)

@@ -59,6 +59,14 @@ struct point {
 
 typedef VEC(struct point) point_list;
 
+/* Of a series within a view. */
+struct series_figures {
+    double peak, last, sum;
+    double mean;       /* of a rate or level, weighted by time; otherwise as below */
+    double point_mean; /* NAN if no point lies in the view */
+    double rank;       /* for comparing with others of its kind */
+};
+
 struct series {
     enum series_kind kind;
     const char *name;  /* which process, thread, generation or type; may be "" */
@@ -67,6 +75,7 @@ struct series {
      * stretch are added up and divided by its ms. */
     bool has_amounts;
     point_list points;
+    struct series_figures figures; /* set by a view */
 };
 
 /* Set the first two members and zero the rest. */
@@ -96,6 +105,10 @@ MUST_CHECK strata_error *timeline_add(struct timeline *timeline, uint32_t series
 /* Both of the above, unless the kind is unwanted or the value is NAN. */
 MUST_CHECK strata_error *timeline_put(struct timeline *timeline, struct series series,
                                       struct point point);
+/* Such as "app (12)", "thread 34" or "gen0", for people. It names the process if `names_process`.
+ */
+void series_label(const struct series *series, bool names_process, struct buffer *out);
+bool timeline_has_several_processes(const struct timeline *timeline);
 void timeline_free(struct timeline *timeline);
 
 /* Of a file that knows neither its process nor, for this series, a thread. */
