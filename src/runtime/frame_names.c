@@ -257,9 +257,10 @@ static strata_error *find_function(struct symbol_file *file, const struct code_s
                                    uint64_t *address, struct bytes *ret)
 {
     const struct image *image = site->code.image;
-    *address = site->address - image->base +
-               (image->has_shift ? image->file_offset + image->shift
-                                 : symbol_file_mapping_start(file, image->file_offset));
+    *address =
+        site->address - image->base +
+        (image->has_shift ? image->file_offset + image->shift
+                          : symbol_file_mapping_start(file, image->file_offset, image->size));
     TRY(symbol_file_function(file, *address, ret));
     if (!site->is_return_address)
         return NULL;
@@ -357,6 +358,12 @@ static strata_error *note_problems(struct namer *namer)
     return NULL;
 }
 
+/* A Linux recording may have a method's event without its module's, but also a symbol with both. */
+static bool is_method(const struct code_map *map, const struct code *code)
+{
+    return code->method && (!code->symbol || map->modules.list.items[code->method->module].path);
+}
+
 static strata_error *name_all(struct namer *namer, struct code_site *sites, size_t count)
 {
     const struct code_map *map = namer->map;
@@ -365,7 +372,7 @@ static strata_error *name_all(struct namer *namer, struct code_site *sites, size
     TRY(vec_extend(&namer->images, map->images.count, 0));
     TRY(vec_extend(&namer->assemblies, map->modules.list.count, 0));
     for (size_t i = 0; i < count; i++) {
-        if (sites[i].code.method)
+        if (is_method(map, &sites[i].code))
             TRY(want_for_method(namer, sites[i].code.method));
         else if (sites[i].code.image)
             TRY(want_for_image(namer, &sites[i].code));
@@ -374,8 +381,8 @@ static strata_error *name_all(struct namer *namer, struct code_site *sites, size
     for (size_t i = 0; i < count; i++) {
         if (i % 1024 == 0)
             TRY(work_step(work, "naming frames", i, count));
-        TRY(sites[i].code.method ? name_managed_site(namer, &sites[i])
-                                 : name_native_site(namer, &sites[i]));
+        TRY(is_method(map, &sites[i].code) ? name_managed_site(namer, &sites[i])
+                                           : name_native_site(namer, &sites[i]));
     }
     TRY(note_problems(namer));
     return namer->request->wants_lines ? record_modules(namer) : NULL;

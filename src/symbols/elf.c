@@ -9,7 +9,7 @@
 #include "symbols/ranges.h"
 #include "symbols/symbol_file.h"
 
-enum { PAGE_SIZE = 4096 };
+enum { SMALLEST_PAGE = 4 << 10, LARGEST_PAGE = 64 << 10 };
 /* A function's value: what counts against it among its aliases, or that its name is done. */
 enum { IS_WEAK = 1, PER_UNDERSCORE = 2, IS_LOCAL = 8, HAS_NO_SIZE = 16, NAME_READABLE = 32 };
 
@@ -253,25 +253,36 @@ static strata_error *find_line(struct symbol_file *file, struct code_place place
     return NULL;
 }
 
-/* A separate debug file keeps the segments' addresses but not their offsets. There, the mapping is
- * taken to be that of the first segment of code, as it is for nearly every image. */
-static uint64_t mapping_start(const struct symbol_file *file, uint64_t file_offset)
+/* A separate debug file keeps the segments' addresses but not their offsets. There, a mapping is
+ * known by its size, which is that of a segment rounded out to whole pages. */
+static bool is_mapped_whole(const GElf_Phdr *segment, uint64_t size, uint64_t *start)
+{
+    for (uint64_t page = SMALLEST_PAGE; page <= LARGEST_PAGE; page *= 4) {
+        *start = segment->p_vaddr / page * page;
+        if ((segment->p_vaddr + segment->p_memsz + page - 1) / page * page - *start == size)
+            return true;
+    }
+    return false;
+}
+
+static uint64_t mapping_start(const struct symbol_file *file, uint64_t file_offset, uint64_t size)
 {
     const struct elf_file *state = file->state;
-    uint64_t image_start = UINT64_MAX;
+    uint64_t image_start = UINT64_MAX, start;
     GElf_Phdr segment;
     for (int i = 0; gelf_getphdr(state->elf, i, &segment); i++) {
         if (segment.p_type != PT_LOAD)
             continue;
-        image_start = MIN(image_start, segment.p_vaddr);
+        image_start = MIN(image_start, segment.p_vaddr / SMALLEST_PAGE * SMALLEST_PAGE);
         if (!(segment.p_flags & PF_X))
             continue;
-        if (segment.p_filesz < segment.p_memsz)
-            return (file_offset ? segment.p_vaddr : image_start) / PAGE_SIZE * PAGE_SIZE;
-        if (file_offset < segment.p_offset + segment.p_filesz)
+        bool has_code = segment.p_filesz == segment.p_memsz;
+        if (has_code && file_offset < segment.p_offset + segment.p_filesz)
             return file_offset + segment.p_vaddr - segment.p_offset;
+        if (!has_code && is_mapped_whole(&segment, size, &start))
+            return start;
     }
-    return file_offset;
+    return image_start + file_offset;
 }
 
 static bool recognise(struct bytes contents)

@@ -18,7 +18,7 @@ enum record_kind {
 enum { PUBLIC_IS_CODE = 1 | 2 };
 
 /* Which of several symbols at one place is kept, and what state its name is in. */
-enum rank { RANK_FUNCTION, RANK_OTHER, RANK_READABLE };
+enum rank { RANK_FUNCTION, RANK_THUNK, RANK_PUBLIC_CODE, RANK_PUBLIC_DATA, RANK_READABLE };
 
 struct record {
     uint16_t kind;
@@ -79,7 +79,7 @@ static strata_error *read_function(struct record *record, range_table *functions
         cursor_skip(body, 12);
         range.start = read_place(body);
         range.size = cursor_u16(body);
-        range.value = RANK_OTHER;
+        range.value = RANK_THUNK;
         break;
     case S_SEPCODE: {
         cursor_skip(body, 8);
@@ -98,15 +98,19 @@ static strata_error *read_function(struct record *record, range_table *functions
     return range.size ? vec_push(functions, range) : NULL;
 }
 
-static strata_error *name_separated(range_table *functions, const separated_list *separated)
+static strata_error *name_separated(struct pdb *pdb, range_table *functions,
+                                    const separated_list *separated)
 {
     size_t sorted = functions->count;
     for (size_t i = 0; i < separated->count; i++) {
         range_table whole = {functions->items, sorted};
-        const struct range *parent = ranges_find(&whole, separated->items[i].parent);
+        struct range *parent = ranges_find(&whole, separated->items[i].parent);
+        if (!parent)
+            TRY(pdb_public_at(pdb, separated->items[i].parent, &parent));
         if (!parent)
             continue;
         struct range part = separated->items[i].range;
+        part.value = parent->value;
         part.data = parent->data;
         TRY(vec_push(functions, part));
     }
@@ -145,7 +149,7 @@ static strata_error *read_functions(struct pdb *pdb, struct compiland *compiland
     if (records.failed)
         return bad_record(compiland->stream, &records);
     ranges_finish(&compiland->functions);
-    return name_separated(&compiland->functions, separated);
+    return name_separated(pdb, &compiland->functions, separated);
 }
 
 static strata_error *load_functions(struct pdb *pdb, struct compiland *compiland)
@@ -169,7 +173,8 @@ static strata_error *read_publics(struct pdb *pdb)
         if (record.kind != S_PUB32)
             continue;
         struct range range = {0};
-        range.value = cursor_u32(&record.body) & PUBLIC_IS_CODE ? RANK_FUNCTION : RANK_OTHER;
+        range.value =
+            cursor_u32(&record.body) & PUBLIC_IS_CODE ? RANK_PUBLIC_CODE : RANK_PUBLIC_DATA;
         range.start = read_place(&record.body);
         range.size = UINT32_MAX - (uint32_t)range.start;
         range.data = cursor_cstring(&record.body);
@@ -242,12 +247,12 @@ strata_error *pdb_function(struct symbol_file *file, uint64_t address, struct by
             return NULL;
         symbol = ranges_find(&compiland->functions, place);
     }
-    /* Functions are stored under their plain names, but thunks and some helpers are not. */
-    bool is_plain = symbol && !bytes_start_with(symbol->data, "?");
     if (!symbol)
         TRY(pdb_public_at(pdb, place, &symbol));
     if (!symbol)
         return NULL;
+    /* Functions are stored under their plain names, except for some that the compiler makes. */
+    bool is_plain = symbol->value <= RANK_THUNK && !bytes_start_with(symbol->data, "?");
     if (!file->is_managed && !is_plain)
         return readable_name(file, symbol, ret);
     uint32_t token;

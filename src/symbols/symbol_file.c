@@ -85,9 +85,10 @@ strata_error *symbol_file_il_place(struct symbol_file *file, uint64_t address,
     return absorb_damage(file, file->reader->il_place(file, address, ret));
 }
 
-uint64_t symbol_file_mapping_start(const struct symbol_file *file, uint64_t file_offset)
+uint64_t symbol_file_mapping_start(const struct symbol_file *file, uint64_t file_offset,
+                                   uint64_t size)
 {
-    return file->reader->mapping_start ? file->reader->mapping_start(file, file_offset)
+    return file->reader->mapping_start ? file->reader->mapping_start(file, file_offset, size)
                                        : file_offset;
 }
 

@@ -54,7 +54,7 @@ struct symbol_reader {
     strata_error *(*line)(struct symbol_file *file, struct code_place place,
                           struct source_line *ret, struct source_details *details);
     strata_error *(*il_place)(struct symbol_file *file, uint64_t address, struct code_place *ret);
-    uint64_t (*mapping_start)(const struct symbol_file *file, uint64_t file_offset);
+    uint64_t (*mapping_start)(const struct symbol_file *file, uint64_t file_offset, uint64_t size);
 };
 
 extern const struct symbol_reader pdb_reader, portable_pdb_reader, r2r_map_reader, elf_reader;
@@ -74,8 +74,9 @@ MUST_CHECK strata_error *symbol_file_line(struct symbol_file *file, struct code_
 /* Where precompiled code came from in its assembly's IL. The token is 0 if that is unknown. */
 MUST_CHECK strata_error *symbol_file_il_place(struct symbol_file *file, uint64_t address,
                                               struct code_place *ret);
-/* The file's address for the first byte of a mapping of the image from that offset on. */
-uint64_t symbol_file_mapping_start(const struct symbol_file *file, uint64_t file_offset);
+/* The file's address for the first byte of a mapping of that part of the image. */
+uint64_t symbol_file_mapping_start(const struct symbol_file *file, uint64_t file_offset,
+                                   uint64_t size);
 
 /* For readers: NULL if the identities agree, and otherwise the error that says they do not. */
 MUST_CHECK strata_error *check_identity(const struct symbol_identity *found,

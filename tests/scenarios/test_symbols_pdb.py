@@ -157,10 +157,13 @@ class WrittenPdbs(SymbolScenario):
                          {"a.c:5": 2, "a.c:9": 1, "a!second": 1, "a!?": 3})
 
     def test_a_function_in_two_parts(self):
-        symbols = procedure("f", 1, 0, 0x10) + pdb_writer.separated_code(1, 0x80, 8, 0)
-        pdb = pdb_writer.pdb(GUID, [(0x1000, 0x100)], compilands=[((1, 0, 0x100), symbols, b"")])
-        self.assertEqual(self.counts(self.trace_of(pdb, [0x1000, 0x1087, 0x1088])),
-                         {"a!f": 2, "a!?": 1})
+        for private, publics in ((procedure("A::f", 1, 0, 0x10), []),
+                                 (b"", [public("?f@A@@YAXXZ", 1, 0)])):
+            symbols = private + pdb_writer.separated_code(1, 0x80, 8, 0)
+            pdb = pdb_writer.pdb(GUID, [(0x1000, 0x100)], publics=publics + [public("g", 1, 0x40)],
+                                 compilands=[((1, 0, 0x100), symbols, b"")])
+            self.assertEqual(self.counts(self.trace_of(pdb, [0x1000, 0x107F, 0x1087])),
+                             {"a!A::f": 2, "a!g": 1})
 
     def test_a_broken_compiland_is_not_named_after_its_neighbours(self):
         compilands = [((1, 0, 16), procedure("good", 1, 0, 16), b""),

@@ -22,6 +22,7 @@ class Search(SymbolScenario):
         self.etl = windows_trace([[self.image.address_of("start")]], {"pdb": self.image.identity})
         self.trace = self.write("traces/app.etl", self.etl)
         self.cache = self.folder / "cache"
+        os.environ.update(HOME=str(self.folder / "home"), XDG_CACHE_HOME="")
 
     def cached(self):
         """Everything in the cache but remembered misses."""

@@ -114,14 +114,14 @@ def windows_trace(stacks: Iterable[Sequence[int]], *modules: dict[str, Any],
 
 
 class SymbolScenario(Scenario):
-    """Runs with a home folder of its own, and none of the user's symbol path or proxies."""
+    """Runs with a default cache of its own, and none of the user's symbol path or proxies."""
 
     def setUp(self) -> None:
         super().setUp()
         kept = {name: value for name, value in os.environ.items()
-                if not re.search("_proxy$|^_NT_SYMBOL|^XDG_CACHE", name, re.IGNORECASE)}
-        patch = unittest.mock.patch.dict(os.environ, kept, HOME=str(self.folder / "home"),
-                                         clear=True)
+                if not re.search("_proxy$|^_NT_SYMBOL", name, re.IGNORECASE)}
+        patch = unittest.mock.patch.dict(os.environ, kept, clear=True,
+                                         XDG_CACHE_HOME=str(self.folder / "default"))
         patch.start()
         self.addCleanup(patch.stop)
 
