@@ -34,9 +34,9 @@ static uint64_t expansion_limit(const struct member *member)
 
 static strata_error *too_large(const struct member *member)
 {
-    return error_limit("%s expands to more than %" PRIu64 " MB, over %d times the size of its "
-                       "archive; unpack it first if it is genuine",
-                       member->name, expansion_limit(member) / 1000000, MAX_EXPANSION);
+    return error_limit("%s expands to more than %" PRIu64 " MiB and more than %d times its "
+                       "compressed size; unpack it first if it is genuine",
+                       member->name, ALWAYS_ALLOWED_SIZE >> 20, MAX_EXPANSION);
 }
 
 static strata_error *describe_damage(struct source *source, struct archive *reader,
@@ -87,8 +87,11 @@ static strata_error *read_entry(struct source *source, struct archive *reader,
         if (size <= 0)
             return size < 0 ? describe_damage(source, reader, &member->damage) : NULL;
         contents->size += (size_t)size;
-        TRY(work_step(source->work, "expanding", (uint64_t)archive_filter_bytes(reader, -1),
-                      member->archive->blob.bytes.size));
+        /* Judging by the input used so far stops a large bomb as early as a small one. */
+        uint64_t used = (uint64_t)archive_filter_bytes(reader, -1);
+        if (contents->size > ALWAYS_ALLOWED_SIZE && contents->size / MAX_EXPANSION > used)
+            return too_large(member);
+        TRY(work_step(source->work, "expanding", used, member->archive->blob.bytes.size));
     }
     return NULL;
 }
