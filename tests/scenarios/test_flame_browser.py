@@ -1,18 +1,16 @@
 """The flame graph's zoom, search and tooltips, in Chromium."""
 import json
-import shutil
 import unittest
 
+from support.browser import needs_browser, run_script
 from support.cli import IS_SANITIZED, ROOT, Scenario, strata
-from support.toolchain import needs_node, npm_package, peer
 
 NASTY = "<script>alert(1)</script>"
 STACKS = (f"main;parse;read 100\nmain;parse;parse 200\nmain;draw;read 699\nmain;draw;{NASTY} 1000\n"
           "main;tiny;Lib!Space.List.Add(int32[]) 1\nmain;rest 98000\n")
 
 
-@needs_node
-@unittest.skipUnless(shutil.which("chromium"), "Chromium is not installed")
+@needs_browser
 @unittest.skipIf(IS_SANITIZED, "it tests only the script")
 class InBrowser(Scenario):
     def draw(self, name, *options):
@@ -21,9 +19,8 @@ class InBrowser(Scenario):
         return ["open", path.as_uri()]
 
     def use(self, **actions):
-        seen = json.loads(peer("node", ROOT / "tests/programs/exchange/use_flame_graph.mjs",
-                               npm_package("playwright-core", "1.65.2"), shutil.which("chromium"),
-                               json.dumps(list(actions.values()))))
+        seen = json.loads(run_script(ROOT / "tests/browser/flame_graph.mjs",
+                                     json.dumps(list(actions.values()))))
         self.assertEqual([problem for view in seen for problem in view["problems"]], [])
         return dict(zip(actions, seen))
 

@@ -1,11 +1,9 @@
 // Uses flame graphs in Chromium as a reader would, and prints what was seen after each action.
-// Usage: node use_flame_graph.mjs NODE_MODULES CHROMIUM ACTIONS, where ACTIONS is JSON such as
+// Its argument is a list of actions, such as
 // [["open", "file:///a.svg"], ["click", "main"], ["type", "/text"], ["press", "Escape"]].
-import { createRequire } from "node:module";
+import { launchBrowser } from "./harness.mjs";
 
-const [modules, executablePath, actions] = process.argv.slice(2);
-const { chromium } = createRequire(`${modules}/`)("playwright-core");
-const browser = await chromium.launch({ executablePath, args: ["--disable-gpu"] });
+const browser = await launchBrowser();
 const page = await browser.newPage({ viewport: { width: 1416, height: 700 } });
 const problems = [];
 page.on("pageerror", (error) => problems.push(error.message));
@@ -24,7 +22,6 @@ const perform = {
   button: (name) => page.getByRole("button", { name }).click(),
   type: (text) => page.keyboard.type(text),
   press: (key) => page.keyboard.press(key),
-  photograph: (path) => page.screenshot({ path }),
 };
 
 function look() {
@@ -40,7 +37,7 @@ function look() {
 }
 
 const seen = [];
-for (const [action, argument] of JSON.parse(actions)) {
+for (const [action, argument] of JSON.parse(process.argv[2])) {
   await perform[action](argument);
   seen.push({ ...await page.evaluate(look), problems: problems.splice(0) });
 }
