@@ -17,8 +17,8 @@ async function middleOf(name) {
 
 const perform = {
   open: (url) => page.goto(url),
-  hover: async (name) => page.mouse.move(...await middleOf(name)),
-  click: async (name) => page.mouse.click(...await middleOf(name)),
+  hover: async (name) => page.mouse.move(...(await middleOf(name))),
+  click: async (name) => page.mouse.click(...(await middleOf(name))),
   button: (name) => page.getByRole("button", { name }).click(),
   type: (text) => page.keyboard.type(text),
   press: (key) => page.keyboard.press(key),
@@ -28,8 +28,11 @@ function look() {
   const all = (selector) => [...document.querySelectorAll(selector)];
   const name = (group) => group.getAttribute("aria-label");
   return {
-    boxes: all("#boxes g").map((group) => (
-      [name(group), Math.round(group.firstChild.getAttribute("width")), group.textContent])),
+    boxes: all("#boxes g").map((group) => [
+      name(group),
+      Math.round(group.firstChild.getAttribute("width")),
+      group.textContent,
+    ]),
     marked: all("#boxes .match").map(name),
     matched: document.getElementById("matched").textContent,
     tooltip: all("#tooltip text").map((text) => text.textContent),
@@ -39,7 +42,7 @@ function look() {
 const seen = [];
 for (const [action, argument] of JSON.parse(process.argv[2])) {
   await perform[action](argument);
-  seen.push({ ...await page.evaluate(look), problems: problems.splice(0) });
+  seen.push({ ...(await page.evaluate(look)), problems: problems.splice(0) });
 }
 await browser.close();
 process.stdout.write(JSON.stringify(seen));

@@ -9,6 +9,12 @@
 
 enum { MOST_WORDS = 8, MOST_METRICS = 12, MOST_OUTPUT = 16 << 20 };
 
+/* Under libFuzzer an input gets one command in so many, chosen by its size, which makes for more
+ * inputs a second. A replay runs them all. */
+#ifndef COMMAND_STRIDE
+#define COMMAND_STRIDE 1
+#endif
+
 /* Besides these, every command that needs only a file is run with no options. */
 static const char *const invocations[][MOST_WORDS] = {
     {"top", INPUT, "--by", "line", "--format", "csv"},
@@ -25,6 +31,9 @@ static const char *const invocations[][MOST_WORDS] = {
     {"events", INPUT, "--format", "json"},
     {"heap", "paths", INPUT, "--type", "a"},
     {"heap", "diff", INPUT, INPUT},
+    {"sql", INPUT, ".tables"},
+    {"sql", INPUT, "select count(*), max(fields) from events"},
+    {"timeline", INPUT, "--format", "json"},
 };
 
 /* A small file can rightly give a huge result, as deep stacks do when folded. */
@@ -68,12 +77,15 @@ static void run_words(struct workspace *workspace, const char *const *words)
     run(workspace, command, words + used);
 }
 
-static void run_metrics(struct workspace *workspace)
+static void run_metrics(struct workspace *workspace, size_t turn)
 {
     metric_names metrics = {0};
     strata_error_free(file_metrics(workspace->files.items[0], NULL, &metrics));
-    for (size_t i = 1; i < MIN(metrics.count, MOST_METRICS); i++)
-        run_words(workspace, (const char *[]){"tree", INPUT, "--metric", metrics.items[i], NULL});
+    for (size_t i = 1; i < MIN(metrics.count, MOST_METRICS); i++) {
+        if (turn++ % COMMAND_STRIDE == 0)
+            run_words(workspace,
+                      (const char *[]){"tree", INPUT, "--metric", metrics.items[i], NULL});
+    }
     vec_free(&metrics);
 }
 
@@ -93,16 +105,18 @@ void fuzz_file(struct bytes input)
         workspace_free(&workspace);
         return;
     }
+    size_t turn = input.size;
     for (const struct command *const *command = all_commands; *command; command++) {
-        if ((*command)->least_operands == 1)
+        if ((*command)->least_operands == 1 && turn++ % COMMAND_STRIDE == 0)
             run(&workspace, *command, (const char *[]){INPUT, NULL});
     }
     for (size_t i = 0; i < COUNT_OF(invocations); i++) {
         const char *words[MOST_WORDS + 1] = {0};
         memcpy(words, invocations[i], sizeof invocations[i]);
-        run_words(&workspace, words);
+        if (turn++ % COMMAND_STRIDE == 0)
+            run_words(&workspace, words);
     }
-    run_metrics(&workspace);
+    run_metrics(&workspace, turn);
     workspace_free(&workspace);
 }
 

@@ -1,8 +1,8 @@
 """Gathers seeds: the fixtures, and the small inputs that the scenario tests make as they run.
 
-Tests of public files, of .NET and of Node are left out, so every seed is the project's own.
+Tests of public files are left out, so that every seed is the project's own; so are the slow ones
+that drive other programs.
 """
-import gzip
 import hashlib
 import re
 import subprocess
@@ -15,6 +15,7 @@ sys.path[:0] = [str(TESTS), str(TESTS / "scenarios")]
 
 from support import cli, toolchain  # noqa: E402
 from support.etl_writer import xpress  # noqa: E402
+from support.fixtures import all_fixtures  # noqa: E402
 
 MOST_SIZE = 128 << 10
 SYMBOL_SIGNATURES = (b"Microsoft C/C++ MSF", b"BSJB", b"MZ", b"\x7fELF", b"FFFFFFFF 00 ")
@@ -49,17 +50,10 @@ def scenario_inputs():
     cli.IS_SANITIZED = True  # for the tests' smaller sizes
     subprocess.run, cli.Scenario.setUp = watch_run, watch_set_up
     names = [path.stem for path in sorted((TESTS / "scenarios").glob("test_*.py"))
-             if not re.match("test_(corpus|damage|fuzz)", path.stem)]
+             if not re.match("test_(corpus|damage|fuzz|record|resources|view)", path.stem)]
     unittest.defaultTestLoader.loadTestsFromNames(names).run(unittest.TestResult())
     subprocess.run, cli.Scenario.setUp = run, set_up
     return contents, patterns
-
-
-def fixtures():
-    for path in cli.FIXTURES.rglob("*"):
-        if path.is_file() and path.suffix != ".md":
-            data = path.read_bytes()
-            yield (gzip.decompress(data) if path.suffix == ".gz" else data)[:MOST_SIZE]
 
 
 def set_of(data):
@@ -80,7 +74,7 @@ def gather(folder):
         (folder / name / hashlib.sha1(data).hexdigest()).write_bytes(data)
 
     contents, patterns = scenario_inputs()
-    for data in contents.union(fixtures()):
+    for data in contents.union(data[:MOST_SIZE] for _, data in all_fixtures()):
         name = set_of(data)
         if name:
             save(name, data)

@@ -2,13 +2,13 @@
 
 STRATA_DAMAGE_ROUNDS=20 tries that many times as many offsets.
 """
-import gzip
 import json
 import os
 import random
 
 from support.cli import FIXTURES, IS_SANITIZED, Scenario, notes, strata
 from support.etl_writer import Etl
+from support.fixtures import all_fixtures
 from support.replay import replay
 
 ROUNDS = int(os.environ.get("STRATA_DAMAGE_ROUNDS", 1))
@@ -32,11 +32,7 @@ def small_etl(is_compressed):
 
 def inputs():
     """Names and contents: the fixtures, and files in the formats that have none."""
-    for path in sorted(FIXTURES.rglob("*")):
-        if path.is_file() and path.suffix != ".md":
-            yield path.name, path.read_bytes()
-            if path.suffix == ".gz":
-                yield path.stem, gzip.decompress(path.read_bytes())
+    yield from all_fixtures()
     yield "plain.etl", small_etl(False)
     yield "compressed.etl", small_etl(True)
     for to in ("folded", "speedscope"):
