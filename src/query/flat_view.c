@@ -163,6 +163,9 @@ static strata_error *run(struct flat_view *flat, struct view_input input)
         .recursion = key == BY_STACK ? RECURSION_AS_RECORDED : RECURSION_KEPT,
     };
     TRY(stack_view_load(view, input, &needs));
+    /* In a tree of dominators, types stand where functions otherwise do. */
+    if (key == BY_TYPE && strcmp(view->profile.metric.name, "retained") == 0)
+        key = BY_FUNCTION;
     TRY(check_key(flat, key));
     TRY(cost_rows_build(&view->profile, view->baseline, key, &view->query->work, &flat->rows));
     TRY(rank_rows(flat));

@@ -32,6 +32,7 @@ const struct option root_options[] = {
 
 const struct option comparison_options[] = {
     {"normalize", 0, NULL, "scale the old figures so that the totals are equal", 0},
+    {"old-snapshot", 0, "N", "for the heap metrics: which snapshot of the old file", 0},
     {0},
 };
 
@@ -39,6 +40,7 @@ struct loader {
     struct query *query;
     const struct profile_needs *needs;
     struct profile_request request;
+    struct heap_request heap;
     struct stack_filter filter;
     struct profile_sum sum;
     struct profile part;
@@ -115,10 +117,12 @@ static strata_error *read_options(struct loader *loader)
         .is_timed = loader->needs->is_timed,
         .wants_lines = loader->needs->wants_lines,
         .wants_idle = query_has(query, "idle"),
+        .heap = &loader->heap,
         .work = &query->work,
     };
     loader->sum.request = loader->request;
     loader->sum.forgets_addresses = true;
+    TRY(query_heap_request(query, &loader->heap));
     return query_symbols(query, &loader->request.symbols);
 }
 
@@ -151,6 +155,8 @@ static strata_error *read_file(struct loader *loader, struct strata_file *file, 
 
 static strata_error *add_file(struct loader *loader, struct strata_file *file)
 {
+    if (loader->heap.path)
+        return error_usage("--heap goes with one trace, so it cannot be used with several files");
     TRY(read_file(loader, file, &loader->part));
     TRY(error_prefix(profile_sum_add(&loader->sum, &loader->part, NULL), "%s", file->path));
     profile_free(&loader->part);
@@ -286,7 +292,10 @@ static strata_error *load_both(struct loader *loader, const char *old_path, cons
     if (!loader->request.metric)
         TRY(choose_common_metric(loader, files));
     loader->sum.profile = ret;
+    uint32_t new_snapshot = loader->heap.snapshot;
+    TRY(query_snapshot_number(query, "old-snapshot", &loader->heap.snapshot));
     TRY(add_file(loader, files[SIDE_OLD]));
+    loader->heap.snapshot = new_snapshot;
     *baseline = (struct baseline){(uint32_t)ret->threads.count, ret->metric.scale};
     TRY(add_file(loader, files[SIDE_NEW]));
     TRY(shape(loader, baseline, ret));

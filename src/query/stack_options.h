@@ -4,18 +4,18 @@
 #define STRATA_QUERY_STACK_OPTIONS_H
 
 #include "analysis/costs.h"
-#include "query/scope_options.h"
+#include "query/heap_options.h"
 #include "query/symbol_options.h"
 
 /* --metric, the patterns and the rest of what shapes stacks. */
 extern const struct option stack_options[];
 /* --threads and --merge-processes: for commands that set `wants_roots`. */
 extern const struct option root_options[];
-/* --normalize: for commands that call query_comparison(). */
+/* --normalize and --old-snapshot: for commands that call query_comparison(). */
 extern const struct option comparison_options[];
 
 /* The groups that a command lists in order to call the functions below. */
-#define PROFILE_OPTIONS stack_options, scope_options, symbol_options
+#define PROFILE_OPTIONS stack_options, scope_options, symbol_options, heap_options
 
 enum recursion_rule {
     RECURSION_AS_RECORDED,       /* unless patterns are given, which fold it as PerfView's do */

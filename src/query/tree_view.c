@@ -83,7 +83,8 @@ static void plan_outline(struct tree_view *trees)
     outline->may_prune = outline->most_rows != SIZE_MAX && !query_has(query, "min-percent") &&
                          !query_has(query, "hot");
     outline->only_changes = stack_view_hides_unchanged(&trees->view);
-    if (outline->may_prune && !trees->request.focus && outline->most_rows * SCREEN_SHARE < 1 &&
+    if (outline->may_prune && !trees->request.focus && !trees->view.baseline &&
+        outline->most_rows * SCREEN_SHARE < 1 &&
         trees->view.profile.stack_frames.count > SMALL_PROFILE_FRAMES)
         trees->request.least_share = outline->pruned_share = SCREEN_SHARE;
 }
@@ -296,9 +297,27 @@ static bool has_changes(const struct call_tree *tree)
     return false;
 }
 
+static strata_error *find_changes(struct tree_view *trees, bool *ret)
+{
+    const struct tree_request *asked = &trees->request;
+    *ret = has_changes(&trees->tree);
+    if (*ret || !asked->baseline ||
+        (asked->least_share == 0 && !asked->most_depth && !asked->path_length))
+        return NULL;
+    /* What was pruned may have changed. */
+    struct tree_request request = {.baseline = asked->baseline, .work = asked->work};
+    struct call_tree whole = {0};
+    strata_error *error = call_tree_build(&trees->view.profile, &request, &whole);
+    *ret = !error && has_changes(&whole);
+    call_tree_free(&whole);
+    return error;
+}
+
 static strata_error *emit_totals(struct tree_view *trees)
 {
     const struct tree_outline *outline = &trees->outline;
+    bool is_changed;
+    TRY(find_changes(trees, &is_changed));
     struct buffer remark = {0};
     if (outline->least_share > 0)
         buffer_printf(&remark, " %s under %g%% are left out.",
@@ -307,13 +326,7 @@ static strata_error *emit_totals(struct tree_view *trees)
         buffer_text(&remark, " [+N] skips N frames.");
     if (remark.size)
         buffer_text(&remark, " -n 0 shows all.");
-    /* What has been pruned may have changed. */
-    bool is_whole =
-        trees->request.least_share == 0 && !trees->request.most_depth && !trees->path.count;
-    strata_error *error = stack_view_emit_totals(
-        &trees->view,
-        has_changes(&trees->tree) || (!is_whole && trees->outline_request.pruned_share == 0),
-        buffer_string(&remark));
+    strata_error *error = stack_view_emit_totals(&trees->view, is_changed, buffer_string(&remark));
     buffer_free(&remark);
     return error;
 }
