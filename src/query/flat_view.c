@@ -1,5 +1,6 @@
 /* The rows of `top` and `diff`. */
 #include "analysis/cost_rows.h"
+#include "base/text.h"
 #include "query/emit.h"
 #include "query/stack_view.h"
 
@@ -33,10 +34,24 @@ static int by_rank(const void *left, const void *right)
     return order ? order : COMPARE(a->row, b->row);
 }
 
+static struct frame frame_of(const struct flat_view *flat, uint32_t example)
+{
+    return example == NO_INDEX ? (struct frame){0} : flat->view.profile.frames.items[example];
+}
+
 static strata_error *write_name(struct flat_view *flat, uint32_t row)
 {
     buffer_clear(&flat->name);
-    return cost_rows_write_name(&flat->rows, row, &flat->name);
+    if (flat->rows.key != BY_LINE || !query_is_text(flat->view.query))
+        return cost_rows_write_name(&flat->rows, row, &flat->name);
+    /* A person needs the function more than the file's folder. */
+    const struct profile *profile = &flat->view.profile;
+    struct frame frame = frame_of(flat, flat->rows.examples.items[row]);
+    struct bytes name = strset_bytes(&flat->rows.names, row);
+    buffer_bytes(&flat->name, frame.line ? path_last_component(name) : name);
+    if (frame.line)
+        buffer_printf(&flat->name, "  %s", profile_string(profile, frame.name));
+    return buffer_status(&flat->name);
 }
 
 static strata_error *rank_rows(struct flat_view *flat)
@@ -78,7 +93,7 @@ static void add_columns(struct flat_view *flat)
     if (key == BY_THREAD && !flat->view.baseline)
         table_add_column(table, "tid", UNIT_NONE, COLUMN_DETAIL);
     if (key == BY_LINE) {
-        table_add_column(table, "function", UNIT_NONE, COLUMN_WIDE);
+        table_add_column(table, "function", UNIT_NONE, COLUMN_DETAIL);
         table_add_column(table, "file", UNIT_NONE, COLUMN_DETAIL);
         table_add_column(table, "line", UNIT_NONE, COLUMN_DETAIL);
     }
@@ -98,12 +113,8 @@ static void add_details(struct flat_view *flat, uint32_t example)
         if (key == BY_THREAD)
             table_id(table, thread.tid);
     } else if (key == BY_LINE) {
-        struct frame frame =
-            example == NO_INDEX ? (struct frame){0} : profile->frames.items[example];
-        bool repeats_name = !frame.line && query_is_text(flat->view.query);
-        table_text(table, repeats_name ? ""
-                          : frame.name ? profile_string(profile, frame.name)
-                                       : NULL);
+        struct frame frame = frame_of(flat, example);
+        table_text(table, frame.name ? profile_string(profile, frame.name) : NULL);
         table_text(table, frame.line ? profile_string(profile, frame.file) : NULL);
         table_id(table, frame.line ? frame.line : UNKNOWN_ID);
     }

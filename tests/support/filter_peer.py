@@ -7,7 +7,7 @@ import re
 from support import cli, toolchain
 
 # What TraceEvent leaves in its root.
-AT_ROOT = {"root", "(no stack)", "(small stacks)"}
+AT_ROOT = {"ROOT", "(no stack)", "(small stacks)"}
 
 SAVED_GROUPS = [
     "[group modules]           {%}!->module $1",
@@ -74,19 +74,24 @@ class Patterns:
         return options
 
 
+def spelled(name):
+    """TraceEvent has a shortcut for one saved rule, which loses the unknown module's "?"."""
+    return name.lower().replace("module  <<?", "module ? <<?")
+
+
 def by_path(nodes):
     """Exclusive cost by path. TraceEvent tells a function's calls of itself apart by address."""
     costs, paths = collections.Counter(), {-1: ()}
     for depth, name, exclusive in nodes:
-        above, name = paths.get(depth - 1, ()), name.lower()
+        above = paths.get(depth - 1, ())
         paths[depth] = above if name in AT_ROOT or above[-1:] == (name,) else (*above, name)
-        costs[paths[depth]] += exclusive
+        costs[spelled("\n".join(paths[depth]))] += exclusive
     return +costs
 
 
 def by_name(functions):
-    return {name.lower(): (exclusive, inclusive) for name, exclusive, inclusive in functions
-            if name not in AT_ROOT and inclusive}
+    return sorted((spelled(name), exclusive, inclusive) for name, exclusive, inclusive in functions
+                  if name not in AT_ROOT and inclusive)
 
 
 def compare(test, trace, seed, count, span_ms):

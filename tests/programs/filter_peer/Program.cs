@@ -5,10 +5,11 @@ using System.Text.Json;
 using Diagnostics.Tracing.StackSources;
 using Microsoft.Diagnostics.Tracing;
 using Microsoft.Diagnostics.Tracing.Etlx;
+using Microsoft.Diagnostics.Tracing.Parsers.Clr;
 using Microsoft.Diagnostics.Tracing.Stacks;
 
 using var log = new TraceLog(TraceLog.CreateFromEventPipeDataFile(args[0], args[1]));
-var samples = new CodeOnly(log);
+var samples = new CodeOnly(log, ModuleSpellings(args[0]));
 var answers = new List<object>();
 foreach (var set in JsonSerializer.Deserialize<Dictionary<string, string>[]>(File.ReadAllText(args[2]))!)
 {
@@ -38,6 +39,20 @@ foreach (var set in JsonSerializer.Deserialize<Dictionary<string, string>[]>(Fil
 }
 Console.WriteLine(JsonSerializer.Serialize(answers));
 
+// TraceEvent spells one module in two cases, which would split its functions.
+static HashSet<string> ModuleSpellings(string trace)
+{
+    var spellings = new HashSet<string>(StringComparer.OrdinalIgnoreCase);
+    using var events = new EventPipeEventSource(trace);
+    new ClrRundownTraceEventParser(events).LoaderModuleDCStop += module =>
+    {
+        spellings.Add(Path.GetFileNameWithoutExtension(module.ModuleILPath));
+        spellings.Add(Path.ChangeExtension(module.ModuleILPath, null));
+    };
+    events.Process();
+    return spellings;
+}
+
 static void Walk(CallTreeNode node, int depth, List<object[]> rows)
 {
     rows.Add([depth, node.Name, node.ExclusiveMetric]);
@@ -49,11 +64,13 @@ static void Walk(CallTreeNode node, int depth, List<object[]> rows)
 sealed class CodeOnly : StackSource
 {
     readonly TraceEventStackSource source;
+    readonly HashSet<string> modules;
     readonly int codeStacksEnd;
     readonly List<StackSourceSample> samples = [];
 
-    public CodeOnly(TraceLog log)
+    public CodeOnly(TraceLog log, HashSet<string> modules)
     {
+        this.modules = modules;
         source = new TraceEventStackSource(
             log.Events.Filter(e => e.ProviderName == "Microsoft-DotNETCore-SampleProfiler"));
         codeStacksEnd = (int)StackSourceCallStackIndex.Start + log.CallStacks.Count;
@@ -74,9 +91,12 @@ sealed class CodeOnly : StackSource
         CodeOrNone(source.GetCallerIndex(stack));
     public override StackSourceFrameIndex GetFrameIndex(StackSourceCallStackIndex stack) =>
         source.GetFrameIndex(stack);
-    // TraceEvent spells one module in two cases, which would split its functions.
-    public override string GetFrameName(StackSourceFrameIndex frame, bool withPath) =>
-        source.GetFrameName(frame, withPath).ToLowerInvariant();
+    public override string GetFrameName(StackSourceFrameIndex frame, bool withPath)
+    {
+        string name = source.GetFrameName(frame, withPath);
+        int end = Math.Max(name.IndexOf('!'), 0);
+        return modules.TryGetValue(name[..end], out var module) ? module + name[end..] : name;
+    }
     public override int CallStackIndexLimit => source.CallStackIndexLimit;
     public override int CallFrameIndexLimit => source.CallFrameIndexLimit;
 }
