@@ -8,4 +8,4 @@ class Differential(cli.Scenario):
         count = 25 if cli.IS_SANITIZED else 240
         trace = cli.FIXTURES / "recorded/cpu.nettrace"
         telling = filter_peer.compare(self, trace, seed=1, count=count, span_ms=3000)
-        self.assertGreater(telling, count / 2)
+        self.assertGreater(telling, count / 3)

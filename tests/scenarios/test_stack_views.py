@@ -221,8 +221,8 @@ class Recordings(cli.Scenario):
     def test_allocations_are_charged_to_functions_and_end_in_types(self):
         trace = RECORDED / "alloc-before.nettrace"
         self.assertNear(find(cli.rows("top", trace), "ParseOrders")["exclusive"], 120e6, 0.01)
-        self.assertNear(find(cli.rows("top", trace, "--by", "type"), "AllocDemo.Order")["exclusive"],
-                        120e6, 0.01)
+        types = cli.rows("top", trace, "--by", "type")
+        self.assertNear(find(types, "AllocDemo.Order")["exclusive"], 120e6, 0.01)
         self.assertEqual([row["kind"] for row in cli.rows("callees", "ParseOrders", trace)],
                          ["managed", "type"])
         self.assertEqual(len(cli.rows("callees", "ParseOrders", trace, "--hide", "allocations")), 1)
