@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "cli/recording.h"
+#include "query/budget/rules.h"
 
 static const struct option keep_options[] = {
     {"keep", 0, "FILE", "save the recording of COMMAND", 0},
@@ -39,6 +40,17 @@ static strata_error *refuse_recording_options(const struct query *query)
     return NULL;
 }
 
+/* This also finds a mistake in a rule before the program has run. */
+static strata_error *add_providers_of_rules(struct query *query, struct providers *providers)
+{
+    struct strset names = {0};
+    strata_error *error = check_rule_providers(query, &names);
+    for (uint32_t i = 0; !error && i < strset_count(&names); i++)
+        error = providers_add_whole(providers, strset_bytes(&names, i));
+    strset_free(&names);
+    return error;
+}
+
 static strata_error *plan_for(struct query *query, struct recording_plan *plan)
 {
     const unsigned usual =
@@ -49,6 +61,7 @@ static strata_error *plan_for(struct query *query, struct recording_plan *plan)
     if (!query_has(query, "profile"))
         plan->request.profiles = usual;
     TRY(plan_tracing(plan, query, usual));
+    TRY(add_providers_of_rules(query, &plan->providers));
     const char *const scope[] = {query_text(query, "after"), query_text(query, "until")};
     for (size_t i = 0; i < COUNT_OF(scope); i++) {
         if (scope[i])
@@ -72,9 +85,13 @@ static strata_error *record_and_run(struct query *query, struct recording_plan *
         TRY(notes_add(&query->notes, NOTE_INFO,
                       "The program failed with exit status %d, so this run proves nothing.",
                       status));
+    bool is_interrupted = plan->recording.cause == STOP_SIGNAL;
+    if (is_interrupted)
+        TRY(notes_add(&query->notes, NOTE_INFO,
+                      "The program was interrupted, so this run proves nothing."));
     TRY(query_add_operand(query, plan->request.path));
     TRY(query_run(query));
-    if (status && query->exit_status == EXIT_DONE)
+    if ((status || is_interrupted) && query->exit_status == EXIT_DONE)
         query->exit_status = EXIT_CANNOT_JUDGE;
     return NULL;
 }

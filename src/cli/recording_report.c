@@ -165,9 +165,10 @@ static void print_summary(const struct recording *recording, const struct conten
         [STOP_SNAPSHOT_TAKEN] = "",
     };
     struct buffer line = {0};
-    buffer_text(&line, "Recorded ");
+    bool is_snapshot = recording->cause == STOP_SNAPSHOT_TAKEN;
+    buffer_text(&line, is_snapshot ? "Walked the heap of " : "Recorded ");
     write_process(&line, recording);
-    buffer_text(&line, " for ");
+    buffer_text(&line, is_snapshot ? " in " : " for ");
     write_quantity(&line, recording->seconds * 1000, UNIT_MS);
     buffer_printf(&line, "%s.\n", causes[recording->cause]);
     write_plain(&line, bytes_of(strcmp(recording->path, "-") ? recording->path : "Written"));

@@ -47,7 +47,9 @@ static int spawn_program(const struct launch_request *request, const char *ports
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
     signal(SIGINT, SIG_IGN);
     signal(SIGCHLD, SIG_DFL);
-    if (setenv(PORTS_VARIABLE, ports, 1) != 0 ||
+    /* `dotnet test` kills a test host that takes 100 ms to exit, as one does for its rundown. */
+    if (setenv("VSTEST_TESTHOST_SHUTDOWN_TIMEOUT", "30000", 0) != 0 ||
+        setenv(PORTS_VARIABLE, ports, 1) != 0 ||
         (request->diverts_output && dup2(STDERR_FILENO, STDOUT_FILENO) < 0))
         return errno;
     return posix_spawnp(ret, request->words[0], NULL, &attributes, (char *const *)request->words,

@@ -190,28 +190,54 @@ strata_error *providers_parse(struct providers *providers, const char *list)
     }
 }
 
-static bool is_plain_name(struct bytes name)
+static bool starts_with_nocase(struct bytes text, const char *prefix)
+{
+    return text_equal_nocase(bytes_at(text.data, MIN(text.size, strlen(prefix))), bytes_of(prefix));
+}
+
+static bool can_be_whole(struct bytes name)
 {
     struct guid guid;
     return name.size && !memchr(name.data, '*', name.size) && !memchr(name.data, '?', name.size) &&
-           !guid_parse(name, &guid);
+           !guid_parse(name, &guid) && !starts_with_nocase(name, RUNTIME_PROVIDER_NAME);
 }
 
-static bool is_runtime_name(struct bytes name)
+strata_error *providers_add_whole(struct providers *providers, struct bytes name)
 {
-    size_t size = MIN(name.size, strlen(RUNTIME_PROVIDER_NAME));
-    return text_equal_nocase(bytes_at(name.data, size), bytes_of(RUNTIME_PROVIDER_NAME));
+    if (!can_be_whole(name) || find(providers, name))
+        return NULL;
+    return add(providers, name, UINT64_MAX, LEVEL_VERBOSE, bytes_of(""));
+}
+
+/* The profile that has a runtime event such as Exception/Start, or 0. */
+static unsigned profile_for_event(struct bytes name)
+{
+    static const struct {
+        const char *prefix;
+        enum recording_profile profile;
+    } families[] = {
+        {"GC/Allocation", RECORD_ALLOC},  {"GCAllocation", RECORD_ALLOC},    {"GC", RECORD_GC},
+        {"Exception", RECORD_EXCEPTIONS}, {"Contention", RECORD_CONTENTION},
+    };
+    for (size_t i = 0; i < COUNT_OF(families); i++) {
+        if (starts_with_nocase(name, families[i].prefix))
+            return families[i].profile;
+    }
+    return 0;
 }
 
 strata_error *providers_add_for_events(struct providers *providers, const char *pattern)
 {
     struct bytes alternatives = bytes_of(pattern), event, name;
     while (text_next_piece(&alternatives, '|', &event)) {
+        event = text_trim(event);
+        TRY(providers_add_profiles(providers, profile_for_event(event)));
         if (!text_next_piece(&event, '/', &name) || !event.size)
             continue;
-        name = text_trim(name);
-        if (is_plain_name(name) && !is_runtime_name(name) && !find(providers, name))
-            TRY(add(providers, name, UINT64_MAX, LEVEL_VERBOSE, bytes_of("")));
+        if (!can_be_whole(name))
+            TRY(providers_add_profiles(providers, profile_for_event(event)));
+        else
+            TRY(providers_add_whole(providers, name));
     }
     return NULL;
 }

@@ -39,8 +39,10 @@ MUST_CHECK strata_error *profiles_parse(const char *list, unsigned *profiles);
 MUST_CHECK strata_error *providers_add_profiles(struct providers *providers, unsigned profiles);
 /* NAME[:KEYWORDS[:LEVEL[:ARGUMENTS]]], separated by commas. */
 MUST_CHECK strata_error *providers_parse(struct providers *providers, const char *list);
-/* Switches on all of each provider that an event pattern names outright, unless it has a setting
- * already. The runtime's own have too many events for that, and are left as they are. */
+/* Switches on all of a provider, unless it has a setting already, is named by a pattern or a GUID,
+ * or is the runtime's, which has too many events for that. */
+MUST_CHECK strata_error *providers_add_whole(struct providers *providers, struct bytes name);
+/* The same for those in a pattern of events. An event of the runtime adds the profile it is in. */
 MUST_CHECK strata_error *providers_add_for_events(struct providers *providers, const char *pattern);
 /* For a session whose start makes the runtime collect, and describe its heap to the others. */
 MUST_CHECK strata_error *providers_add_snapshot_trigger(struct providers *providers);

@@ -268,7 +268,8 @@ strata_error *record(const struct recording_request *request, struct notes *note
     if (!error && request->until && !(recorder.capture.news & CAPTURE_SAW_EVENT))
         error = notes_add(notes, NOTE_INFO, "No event matched --until %s.", request->until);
 
-    bool may_run_on = ret->size && (ret->cause == STOP_TARGET_ENDED || request->waits_for_program);
+    bool may_run_on = (!error || ret->cause == STOP_DISK) &&
+                      (ret->cause == STOP_TARGET_ENDED || request->waits_for_program);
     if (request->program)
         error = error_first(error, program_finish(&program, may_run_on, notes, &ret->exit_status));
     channel_close(&recorder.channel);

@@ -196,6 +196,11 @@ class Launching(Recording):
         recorder.stdin.close()
         self.finish(recorder, status=5)
 
+    def test_until_switches_on_an_event_of_the_runtime(self):
+        done = self.launch("--until", "Microsoft-Windows-DotNETRuntime/Exception/Start",
+                           steps=["exceptions", "sleep=100000"])
+        self.assertIn("up to the --until event", done.stderr)
+
     def test_ctrl_c_collects_the_rundown_before_the_program_ends(self):
         recorder = self.start("--", "sh", "-c", self.shell_command("hello", "sleep=100000") + "; :",
                               stdout=subprocess.PIPE)
@@ -236,15 +241,44 @@ class Launching(Recording):
 
     @unittest.skipIf(cli.IS_SANITIZED, "the time goes into the SDK")
     def test_dotnet_run_records_the_program_and_not_the_sdk(self):
-        project = shutil.copytree(cli.ROOT / "tests/programs/targets", self.folder / "targets")
+        built = targets.program().parent
         done = self.strata("record", "--profile", "exceptions", "-o", self.trace, "--", "dotnet",
-                           "run", "--project", project, "--disable-build-servers", "--",
-                           "exceptions", "exit=6", status=6)
+                           "run", "--no-build", "--project", built.parent / "src",
+                           f"--property:OutputPath={built}/", "--", "exceptions", "exit=6", status=6)
         self.assertIn("Recorded targets", done.stderr)
         self.assertEqual(self.cost("ThrowQuota", "--metric", "exceptions"), 17)
+
+    def test_dotnet_test_is_told_to_wait_for_the_rundown(self):
+        script = f"echo $VSTEST_TESTHOST_SHUTDOWN_TIMEOUT; {self.shell_command()}"
+        self.assertEqual(self.strata("record", "--", "sh", "-c", script).stdout, "30000\n")
 
     def test_a_name_that_no_process_has(self):
         done = self.launch("-p", "other", steps=["hello"], status=3)
         self.assertIn("hello", done.stdout)
         self.assertIn("chooses among targets", done.stderr)
         self.assertFalse(self.trace.exists())
+
+
+@toolchain.needs_dotnet
+class Checking(Recording):
+    def check(self, rule, *steps, options=(), **keywords):
+        return self.strata("check", "--expect", rule, *options, "--", *self.command(*steps),
+                           **keywords)
+
+    def test_one_line_records_and_judges(self):
+        rule = "total('alloc') < 20e6 and event_count('Targets-Events/Tick') = 3"
+        done = self.check(rule, "ticks=3", options=["--format", "json"])
+        self.assertEqual(json.loads(done.stdout)["rows"][0]["result"], "pass")
+        self.assertIn("ticks done", done.stderr)
+        self.assertEqual(list(self.own.iterdir()), [])
+        self.check(rule, "ticks=3", "alloc", options=["--keep", self.trace], status=1)
+        self.assertComplete()
+
+    def test_a_program_that_fails_cannot_pass(self):
+        done = self.check("total('alloc') < 20e6", "exit=3", status=4)
+        self.assertIn("failed with exit status 3", done.stderr)
+
+    def test_mistakes_are_found_before_the_program_runs(self):
+        self.assertEqual(self.check("total('alloc') <", "hello", status=2).stdout, "")
+        self.assertIn("needs -- COMMAND", self.strata("check", "--expect", "1 = 1", "--duration=1",
+                                                      self.trace, status=2).stderr)

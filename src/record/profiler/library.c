@@ -90,13 +90,17 @@ static uint32_t call_runtime(unsigned position, uint32_t number)
 
 static void *detach_after_recording(void *unused)
 {
-    enum { TRIES = 100, RETRY_US = 100000, SETTLING_MS = 100 };
+    enum { TRIES = 100, RETRY_US = 250000, SETTLING_MS = 100 };
     for (unsigned i = 0; i < TRIES && flock(own_file, LOCK_SH) != 0; i++)
         usleep(RETRY_US);
     close(own_file);
-    /* The runtime refuses while it is still loading the profiler. */
-    for (unsigned i = 0; i < TRIES && call_runtime(REQUEST_PROFILER_DETACH, SETTLING_MS); i++)
+    /* The first pause lets a process go in peace if its exit is what ended the recording. The
+     * runtime refuses while it is still loading the profiler. */
+    for (unsigned i = 0; i < TRIES; i++) {
         usleep(RETRY_US);
+        if (call_runtime(REQUEST_PROFILER_DETACH, SETTLING_MS) == SUCCESS)
+            break;
+    }
     return unused;
 }
 
