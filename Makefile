@@ -1,6 +1,7 @@
 # A thin front for CMake. Each target first installs what it is missing.
-.PHONY: all demo test test-sanitized lint bench clean
+.PHONY: all install uninstall deb tarball demo test test-sanitized lint bench clean
 
+PREFIX ?= /usr/local
 JOBS := $(shell nproc)
 CTEST := ctest -j $(JOBS) --output-on-failure --no-tests=error
 
@@ -8,6 +9,19 @@ all:
 	@scripts/setup build
 	@test -f build/build.ninja || cmake -S . -B build -G Ninja
 	@cmake --build build -j $(JOBS) --target strata
+
+# DESTDIR, if set, goes before PREFIX.
+install: all
+	@cmake --build build -j $(JOBS) --target installable
+	cmake --install build --prefix "$(PREFIX)" --strip
+	@test -n "$(DESTDIR)" || test "$$(id -u)" != 0 || ldconfig
+
+uninstall:
+	xargs -d '\n' -I {} rm -f "$(DESTDIR){}" <build/install_manifest.txt
+
+deb tarball: all
+	@scripts/setup package
+	@scripts/package $@ build build/packages
 
 demo: all
 	build/strata top tests/fixtures/recorded/cpu.nettrace -n 10

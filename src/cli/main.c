@@ -5,6 +5,7 @@
 
 #include "base/folder.h"
 #include "base/outfile.h"
+#include "cli/generate.h"
 #include "cli/help.h"
 #include "cli/record_first.h"
 #include "cli/terminal.h"
@@ -115,6 +116,16 @@ static bool asks_for_help(size_t count, const char *const *words)
     return false;
 }
 
+/* Frees the error. */
+static int conclude(strata_error *error)
+{
+    int status = error ? exit_status_of(error) : EXIT_DONE;
+    if (error)
+        print_error(error);
+    strata_error_free(error);
+    return status;
+}
+
 /* The first word names no command: it may be half of one, such as "heap". */
 static int explain_commands(const char *word, bool wants_help)
 {
@@ -122,13 +133,10 @@ static int explain_commands(const char *word, bool wants_help)
     snprintf(prefix, sizeof prefix, "%s ", word);
     if (print_command_list(wants_help ? stdout : stderr, prefix))
         return wants_help ? EXIT_DONE : EXIT_WRONG_USAGE;
-    strata_error *error =
+    return conclude(
         path_is_file(word)
             ? error_usage("a command must come first; try `strata info %s`", word)
-            : error_usage("there is no command '%s'; `strata --help` lists them", word);
-    print_error(error);
-    strata_error_free(error);
-    return EXIT_WRONG_USAGE;
+            : error_usage("there is no command '%s'; `strata --help` lists them", word));
 }
 
 int main(int argc, char **argv)
@@ -148,6 +156,8 @@ int main(int argc, char **argv)
         puts("strata " STRATA_VERSION);
         return EXIT_DONE;
     }
+    if (count && strcmp(words[0], "--generate") == 0)
+        return conclude(generate(words[1]));
     if (!count || words[0][0] == '-') {
         print_overview(wants_help ? stdout : stderr);
         return wants_help ? EXIT_DONE : EXIT_WRONG_USAGE;

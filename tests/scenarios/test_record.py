@@ -244,7 +244,8 @@ class Launching(Recording):
         built = targets.program().parent
         done = self.strata("record", "--profile", "exceptions", "-o", self.trace, "--", "dotnet",
                            "run", "--no-build", "--project", built.parent / "src",
-                           f"--property:OutputPath={built}/", "--", "exceptions", "exit=6", status=6)
+                           f"--property:OutputPath={built}/", "--", "exceptions", "exit=6",
+                           status=6)
         self.assertIn("Recorded targets", done.stderr)
         self.assertEqual(self.cost("ThrowQuota", "--metric", "exceptions"), 17)
 

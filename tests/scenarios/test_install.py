@@ -1,0 +1,105 @@
+"""The installed tree, the .deb and the tarball, each used from outside the checkout."""
+import os
+import re
+import shutil
+import subprocess
+import tarfile
+import unittest
+import urllib.request
+import zipfile
+
+from support import cli, toolchain
+from support.recording import Recording, needs_namespaces
+from support.toolchain import check
+
+BUILD = cli.STRATA.resolve().parent
+TRACE = cli.FIXTURES / "recorded/cpu.nettrace"
+needs_debian = unittest.skipUnless(shutil.which("dpkg-shlibdeps"), "this is not Debian or Ubuntu")
+
+
+@unittest.skipIf(cli.IS_SANITIZED, "a sanitized build is not for installing")
+class Install(Recording):
+    def package(self, kind):
+        return check(cli.ROOT / "scripts/package", kind, BUILD, self.folder).strip()
+
+    def assertWorks(self, *strata, trace=TRACE):
+        """It draws a flame graph and serves its page."""
+        self.assertRegex(check(*strata, "--version"), r"^strata \d+\.\d+\.\d+\n$")
+        self.assertRegex(check(*strata, "flame", trace), r"(?s)<svg.*BurnSixty.*</svg>")
+        with subprocess.Popen([*strata, "view", trace, "--no-open"], text=True,
+                              stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as server:
+            try:
+                link = next(found[0] for line in server.stdout
+                            if (found := re.search(r"http://127\.0\.0\.1\S+", line)))
+                browser = urllib.request.build_opener(urllib.request.ProxyHandler({}),
+                                                      urllib.request.HTTPCookieProcessor())
+                with browser.open(link, timeout=60) as page:
+                    self.assertIn(b"<script", page.read())
+            finally:
+                server.terminate()
+
+    def test_the_program_and_the_library_under_a_prefix(self):
+        prefix = self.folder / "prefix"
+        for component in ("program", "library", "manuals"):
+            check("cmake", "--install", BUILD, "--prefix", prefix, "--component", component)
+        self.assertWorks(prefix / "bin/strata")
+        for name in ("man/man1/strata.1", "bash-completion/completions/strata",
+                     "zsh/site-functions/_strata", "doc/strata/docs/install.md"):
+            self.assertTrue((prefix / "share" / name).stat().st_size)
+
+        headers = "".join(path.read_text() for path in (prefix / "include/strata").iterdir())
+        exported = re.findall(r" [A-Z] (\w+)@", check("nm", "-D", "--defined-only",
+                                                      prefix / "lib/libstrata.so"))
+        declared = re.findall(r"(?m)^STRATA_API[^;(]*?(\w+)\(", headers)
+        self.assertEqual(set(exported), set(declared))
+
+        flags = check("env", f"PKG_CONFIG_PATH={prefix}/lib/pkgconfig", "pkg-config", "--cflags",
+                      "--libs", "strata").split()
+        check("cc", "-Wall", "-Werror", cli.ROOT / "examples/count_elements.c", "-o",
+              self.folder / "example", *flags)
+        self.assertIn("250 elements", check("env", f"LD_LIBRARY_PATH={prefix}/lib",
+                                            self.folder / "example",
+                                            cli.FIXTURES / "recorded/events.nettrace"))
+
+    @needs_debian
+    def test_the_deb(self):
+        package = self.package("deb")
+        self.assertIn("libarchive", check("dpkg-deb", "--field", package, "Depends"))
+        check("dpkg-deb", "--extract", package, self.folder / "root")
+        self.assertWorks(self.folder / "root/usr/bin/strata")
+        for name in ("lib/libstrata.so.0", "lib/pkgconfig/strata.pc", "share/man/man1/strata.1.gz"):
+            self.assertTrue((self.folder / "root/usr" / name).is_file())
+
+    def bare_root(self):
+        """A root folder that holds the tarball's program and nothing else."""
+        root = self.folder / "root"
+        root.mkdir()
+        with tarfile.open(self.package("tarball")) as archive:
+            member = next(item for item in archive if item.name.endswith("/bin/strata"))
+            (root / "strata").write_bytes(archive.extractfile(member).read())
+            (root / "strata").chmod(member.mode)
+        return root
+
+    @needs_debian
+    @unittest.skipUnless(os.geteuid() == 0, "only root can change its root folder")
+    def test_the_tarball_in_an_empty_root(self):
+        root = self.bare_root()
+        with zipfile.ZipFile(root / "trace.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+            archive.write(TRACE, "größe.nettrace")
+        strata = ("chroot", root, "/strata")
+        self.assertWorks(*strata, trace="/trace.zip")
+        (root / "wide.folded").write_text("main;größe 3\n", encoding="utf-16")
+        self.assertIn("größe", check(*strata, "top", "/wide.folded"))
+
+    @needs_debian
+    @needs_namespaces
+    @toolchain.needs_dotnet
+    def test_the_tarball_records_with_nothing_but_proc(self):
+        root, target = self.bare_root(), self.target()
+        (root / "proc").mkdir()
+        target.step("heap=1234")
+        strata = ("unshare", "-m", "sh", "-c", 'mount -t proc proc "$0/proc" && chroot "$0" "$@"',
+                  root, "/strata")
+        check(*strata, "snapshot", "-p", target.pid, "-o", "/heap.nettrace")
+        self.assertIn("Targets.Node\t1234\t",
+                      check(*strata, "heap", "types", "/heap.nettrace", "--format", "tsv"))
