@@ -4,13 +4,15 @@
 #include "analysis/call_tree.h"
 #include "analysis/stack_forest.h"
 
-enum { WALKERS_PER_STEP = 1 << 16 };
+enum { WALKERS_PER_STEP = 1 << 16, PREFETCH_DISTANCE = 12 };
 
 struct walker {
-    uint32_t entry;  /* whose frames it is in */
-    uint32_t left;   /* how many of them are still to come */
-    uint32_t source; /* whose samples it carries: walking down, the same entry */
-    uint32_t branch; /* where it goes next */
+    const uint32_t *frames_end; /* walking down: of the entry's frames */
+    int64_t weight;             /* walking down: the first figure that it carries */
+    uint32_t entry;             /* whose frames it is in */
+    uint32_t left;              /* how many of them are still to come */
+    uint32_t source;            /* whose samples it carries: walking down, the same entry */
+    uint32_t branch;            /* where it goes next */
 };
 
 typedef VEC(struct walker) vec_walker;
@@ -18,7 +20,7 @@ typedef VEC(struct walker) vec_walker;
 /* A child of the node being split. */
 struct branch {
     uint32_t frame;
-    uint32_t walker_count;
+    uint32_t placed_count, moving_count; /* its walkers */
     uint32_t next_walker; /* where its next one is put, or NO_INDEX if it is pruned */
 };
 
@@ -43,21 +45,29 @@ struct builder {
     uint64_t walked;
 };
 
+static inline strata_error *find_branch(struct builder *builder, uint32_t frame, uint32_t *ret)
+{
+    uint32_t *branch = &builder->branch_of_name.items[builder->frames[frame].name];
+    if ((*ret = *branch) != NO_INDEX)
+        return NULL;
+    *ret = *branch = (uint32_t)builder->branches.count;
+    TRY(vec_push(&builder->branches, (struct branch){.frame = frame}));
+    return vec_extend(&builder->branch_costs, builder->branches.count * builder->forest.width, 0);
+}
+
+static struct cost *branch_costs(const struct builder *builder, size_t branch)
+{
+    return builder->branch_costs.items + branch * builder->forest.width;
+}
+
 /* Notes that the walker goes on to this frame, and gives the costs of that branch. */
 static inline strata_error *send_walker(struct builder *builder, struct walker walker,
                                         uint32_t frame, struct cost **ret)
 {
-    size_t width = builder->forest.width;
-    uint32_t *branch = &builder->branch_of_name.items[builder->frames[frame].name];
-    if (*branch == NO_INDEX) {
-        *branch = (uint32_t)builder->branches.count;
-        TRY(vec_push(&builder->branches, (struct branch){.frame = frame}));
-        TRY(vec_extend(&builder->branch_costs, builder->branches.count * width, 0));
-    }
-    walker.branch = *branch;
+    TRY(find_branch(builder, frame, &walker.branch));
     walker.left--;
-    builder->branches.items[*branch].walker_count++;
-    *ret = builder->branch_costs.items + *branch * width;
+    builder->branches.items[walker.branch].moving_count++;
+    *ret = branch_costs(builder, walker.branch);
     return vec_push(&builder->moving, walker);
 }
 
@@ -69,12 +79,16 @@ static void count_inferred(const struct cost_layout *layout, const struct cost *
             is_inverted ? carried[side].exclusive : carried[side].inclusive;
 }
 
+static inline uint32_t frame_below(const struct walker *walker)
+{
+    return *(walker->frames_end - walker->left);
+}
+
 static inline strata_error *step_down(struct builder *builder, struct walker walker)
 {
     const struct cost_layout *layout = &builder->tree->layout;
-    const struct forest_entry *entry = &builder->forest.entries.items[walker.entry];
     const struct cost *carried = forest_costs(&builder->forest, walker.source);
-    uint32_t frame = entry->frames[entry->frame_count - walker.left];
+    uint32_t frame = frame_below(&walker);
     struct cost *row;
     TRY(send_walker(builder, walker, frame, &row));
     cost_add_inclusive(layout, row, carried);
@@ -87,7 +101,10 @@ static inline strata_error *step_down(struct builder *builder, struct walker wal
 
 static struct walker walker_of(const struct builder *builder, uint32_t entry)
 {
-    return (struct walker){entry, builder->forest.entries.items[entry].frame_count, entry};
+    const struct forest_entry *own = &builder->forest.entries.items[entry];
+    return (struct walker){own->frames + own->frame_count,
+                           forest_costs(&builder->forest, entry)->inclusive, entry,
+                           own->frame_count, entry};
 }
 
 static strata_error *move_down(struct builder *builder, struct walker walker)
@@ -130,9 +147,9 @@ static strata_error *move_up(struct builder *builder, struct walker walker)
     return NULL;
 }
 
-static struct cost *branch_costs(const struct builder *builder, size_t branch)
+static const char *branch_name(const struct builder *builder, size_t branch)
 {
-    return builder->branch_costs.items + branch * builder->forest.width;
+    return profile_frame_name(builder->tree->layout.profile, builder->branches.items[branch].frame);
 }
 
 /* The hottest path ends where a function costs more itself than any one of its callees. */
@@ -144,7 +161,8 @@ static size_t hottest_branch(const struct builder *builder, uint32_t node)
     size_t hottest = SIZE_MAX;
     for (size_t i = 0; i < builder->branches.count; i++) {
         double cost = cost_magnitude(&tree->layout, branch_costs(builder, i));
-        if (cost > most) {
+        if (cost > most || (cost == most && hottest != SIZE_MAX &&
+                            strcmp(branch_name(builder, i), branch_name(builder, hottest)) < 0)) {
             most = cost;
             hottest = i;
         }
@@ -189,7 +207,7 @@ static strata_error *settle_branches(struct builder *builder, struct pending_nod
     for (size_t i = 0; i < builder->branches.count; i++) {
         struct branch *branch = &builder->branches.items[i];
         const struct cost *costs = branch_costs(builder, i);
-        const char *name = profile_frame_name(tree->layout.profile, branch->frame);
+        const char *name = branch_name(builder, i);
         builder->branch_of_name.items[builder->frames[branch->frame].name] = NO_INDEX;
         branch->next_walker = NO_INDEX;
         if (!cost_is_any(&tree->layout, costs))
@@ -203,8 +221,8 @@ static strata_error *settle_branches(struct builder *builder, struct pending_nod
         uint32_t child;
         TRY(add_child(builder, parent.node, branch->frame, costs, &child));
         TRY(vec_push(&builder->pending, (struct pending_node){child, end, i == hottest}));
-        branch->next_walker = end;
-        end += branch->walker_count;
+        branch->next_walker = end + branch->placed_count;
+        end = branch->next_walker + branch->moving_count;
     }
     builder->walkers.count = parent.first_walker;
     TRY(vec_reserve(&builder->walkers, end - parent.first_walker));
@@ -217,18 +235,51 @@ static strata_error *settle_branches(struct builder *builder, struct pending_nod
     return NULL;
 }
 
+/* Most walkers of a node go the same way. Where there is one figure to add up, those that follow
+ * the first are moved on in place, at the front of the node's walkers, and the rest are put after
+ * them. Gives where the rest start. */
+static size_t follow_first(struct builder *builder, size_t first, int64_t *weight)
+{
+    struct walker *walkers = builder->walkers.items;
+    size_t end = builder->walkers.count, rest = first;
+    uint32_t frame = frame_below(&walkers[first]);
+    int64_t sum = 0;
+    for (size_t i = first; i < end; i++) {
+        const struct walker *ahead = &walkers[MIN(i + PREFETCH_DISTANCE, end - 1)];
+        __builtin_prefetch(ahead->frames_end - ahead->left);
+        struct walker walker = walkers[i];
+        if (walker.left < 2 || frame_below(&walker) != frame)
+            continue;
+        sum += walker.weight;
+        walkers[i] = walkers[rest];
+        walkers[rest] = walker;
+        walkers[rest++].left--;
+    }
+    *weight = sum;
+    return rest;
+}
+
 static strata_error *split(struct builder *builder, struct pending_node parent)
 {
+    const struct tree_request *request = builder->request;
+    size_t rest = parent.first_walker, count = builder->walkers.count - rest;
     builder->moving.count = builder->branches.count = builder->branch_costs.count = 0;
-    for (size_t i = parent.first_walker; i < builder->walkers.count; i++) {
-        struct walker walker = builder->walkers.items[i];
-        TRY(builder->request->is_inverted ? move_up(builder, walker) : move_down(builder, walker));
-        if (++builder->walked % WALKERS_PER_STEP == 0) {
-            size_t stored = builder->tree->layout.profile->stack_frames.count;
-            TRY(work_step(builder->request->work, "building the tree", MIN(builder->walked, stored),
-                          stored));
-        }
+    if (count && builder->forest.width == 1 && !request->is_inverted &&
+        builder->walkers.items[rest].left > 1) {
+        uint32_t branch;
+        TRY(find_branch(builder, frame_below(&builder->walkers.items[rest]), &branch));
+        rest = follow_first(builder, rest, &builder->branch_costs.items->inclusive);
+        builder->branches.items->placed_count = (uint32_t)rest - parent.first_walker;
     }
+    for (size_t i = rest; i < builder->walkers.count; i++) {
+        struct walker walker = builder->walkers.items[i];
+        TRY(request->is_inverted ? move_up(builder, walker) : move_down(builder, walker));
+    }
+    if ((builder->walked + count) / WALKERS_PER_STEP != builder->walked / WALKERS_PER_STEP) {
+        size_t stored = builder->tree->layout.profile->stack_frames.count;
+        TRY(work_step(request->work, "building the tree", MIN(builder->walked, stored), stored));
+    }
+    builder->walked += count;
     return settle_branches(builder, parent);
 }
 

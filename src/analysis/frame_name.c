@@ -2,7 +2,6 @@
 
 #include <strings.h>
 
-#include "analysis/costs.h"
 #include "base/text.h"
 
 struct bytes frame_function(const struct profile *profile, const struct frame *frame)
@@ -66,8 +65,7 @@ static struct bytes enclosing_scope(struct bytes name)
     return bytes_at(name.data, end);
 }
 
-/* A module of the runtime, its libraries or the operating system. */
-static bool is_platform(const struct profile *profile, const struct frame *frame)
+bool frame_is_platform(const struct profile *profile, const struct frame *frame)
 {
     static const char *const names[] = {
         "system",     "mscorlib", "netstandard", "clr",        "clrjit",       "coreclr",
@@ -126,17 +124,13 @@ static void name_group(struct buffer *out, const char *kind, struct bytes module
                       BYTES_ARGS(name));
 }
 
-bool preset_group(enum group_preset preset, const struct profile *profile,
+void preset_group(enum group_preset preset, const struct profile *profile,
                   const struct frame *frame, struct buffer *out)
 {
-    if (preset == PRESET_NONE || !frame_is_code(frame))
-        return false;
-    if (preset == PRESET_JUST_MY_CODE) {
-        buffer_text(out, is_platform(profile, frame) ? "OTHER" : "");
-        return true;
-    }
     struct bytes module = strset_bytes(&profile->strings, frame->module), none = {0};
-    struct bytes owner = enclosing_scope(name_without_arguments(frame_function(profile, frame)));
+    struct bytes owner = none;
+    if (preset == PRESET_NAMESPACES || preset == PRESET_CLASSES)
+        owner = enclosing_scope(name_without_arguments(frame_function(profile, frame)));
     /* A function outside any class, and a class outside any namespace, go by what they are in. */
     if (preset == PRESET_NAMESPACES && enclosing_scope(owner).size)
         name_group(out, "namespace", none, enclosing_scope(owner));
@@ -144,5 +138,4 @@ bool preset_group(enum group_preset preset, const struct profile *profile,
         name_group(out, "class", module, owner);
     else
         name_group(out, "module", none, module);
-    return preset == PRESET_MODULE_ENTRIES;
 }

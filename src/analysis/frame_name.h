@@ -21,9 +21,13 @@ struct bytes name_without_arguments(struct bytes name);
 void frame_full_name(const struct profile *profile, const struct frame *frame, struct buffer *out);
 const char *frame_kind_name(enum frame_kind kind);
 
-/* Writes the name of the frame's group, or nothing if it is in none. True for a group that shows
- * where it was entered. */
-bool preset_group(enum group_preset preset, const struct profile *profile,
+/* Whether it is code of the runtime, its libraries or the operating system. Apart from kernel
+ * frames, that depends on the module and its path alone. */
+bool frame_is_platform(const struct profile *profile, const struct frame *frame);
+
+/* For the presets that go by name. Writes the name of the frame's group, or nothing if it is in
+ * none. */
+void preset_group(enum group_preset preset, const struct profile *profile,
                   const struct frame *frame, struct buffer *out);
 
 #endif

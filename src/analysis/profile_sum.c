@@ -92,10 +92,12 @@ static strata_error *copy_own_frames(struct profile_sum *sum, const struct profi
     struct frame_list own = profile_own_frames(part, stack);
     TRY(vec_reserve(&sum->scratch, own.count));
     uint32_t *frames = sum->scratch.items + sum->scratch.count;
+    const uint32_t *copies = sum->frames.items;
     for (uint32_t i = 0; i < own.count; i++) {
-        if (sum->frames.items[own.frames[i]] == NO_INDEX)
-            TRY(copy_frame(sum, part, own.frames[i]));
-        frames[i] = sum->frames.items[own.frames[i]];
+        uint32_t frame = own.frames[i];
+        if (copies[frame] == NO_INDEX)
+            TRY(copy_frame(sum, part, frame));
+        frames[i] = copies[frame];
     }
     uint32_t parent = sum->stacks.items[part->stacks.items[stack].parent];
     uint32_t *copy = &sum->stacks.items[stack], fresh = (uint32_t)sum->profile->stacks.count;

@@ -11,7 +11,8 @@ struct rule_maker {
     struct stack_filter *filter;
     struct profile *profile;
     struct rewrite rewrite;
-    vec_bool is_used; /* by frame */
+    vec_bool is_used;         /* by frame */
+    struct idmap is_platform; /* by module and kind of frame */
     struct buffer subject, group, scratch;
 };
 
@@ -74,6 +75,27 @@ static strata_error *match_all(struct rule_maker *maker, struct pattern_list *li
     return NULL;
 }
 
+static strata_error *find_preset_group(struct rule_maker *maker, const struct frame *frame,
+                                       bool *is_entry)
+{
+    enum group_preset preset = maker->filter->preset;
+    if (preset == PRESET_NONE || !frame_is_code(frame))
+        return NULL;
+    *is_entry = preset == PRESET_JUST_MY_CODE || preset == PRESET_MODULE_ENTRIES;
+    if (preset != PRESET_JUST_MY_CODE) {
+        preset_group(preset, maker->profile, frame, &maker->group);
+        return buffer_status(&maker->group);
+    }
+    uint64_t module = (uint64_t)frame->module << 32 | frame->module_path;
+    uint32_t is_platform = idmap_get(&maker->is_platform, module, frame->kind);
+    if (is_platform == NO_INDEX) {
+        is_platform = frame_is_platform(maker->profile, frame);
+        TRY(idmap_put(&maker->is_platform, module, frame->kind, is_platform));
+    }
+    buffer_text(&maker->group, is_platform ? "OTHER" : "");
+    return buffer_status(&maker->group);
+}
+
 /* Leaves the name of the frame's group in `maker->group`, which is empty if it is in none. */
 static strata_error *find_group(struct rule_maker *maker, const struct frame *frame, bool *is_entry)
 {
@@ -97,9 +119,7 @@ static strata_error *find_group(struct rule_maker *maker, const struct frame *fr
         name = buffer_contents(&renamed);
         *is_entry = rules->patterns.items[i].is_entry_group;
     }
-    if (!maker->group.size)
-        *is_entry = preset_group(maker->filter->preset, maker->profile, frame, &maker->group);
-    return buffer_status(&maker->group);
+    return maker->group.size ? NULL : find_preset_group(maker, frame, is_entry);
 }
 
 static strata_error *join_group(struct rule_maker *maker, struct frame frame, bool is_entry,
@@ -313,6 +333,7 @@ strata_error *stack_filter_apply(struct stack_filter *filter, struct profile *pr
         error = fold_afterwards(&maker, baseline, work);
     rewrite_free(&maker.rewrite);
     vec_free(&maker.is_used);
+    idmap_free(&maker.is_platform);
     buffer_free(&maker.subject);
     buffer_free(&maker.group);
     buffer_free(&maker.scratch);
