@@ -203,7 +203,9 @@ static strata_error *settle_branches(struct builder *builder, struct pending_nod
     struct call_tree *tree = builder->tree;
     uint32_t most_depth = builder->request->most_depth, end = parent.first_walker;
     bool is_deepest = most_depth && tree->nodes.items[parent.node].depth == most_depth;
-    size_t hottest = parent.is_hottest ? hottest_branch(builder, parent.node) : SIZE_MAX;
+    bool is_on_path = tree->nodes.items[parent.node].depth < builder->request->path_length;
+    size_t hottest =
+        parent.is_hottest && !is_on_path ? hottest_branch(builder, parent.node) : SIZE_MAX;
     for (size_t i = 0; i < builder->branches.count; i++) {
         struct branch *branch = &builder->branches.items[i];
         const struct cost *costs = branch_costs(builder, i);
@@ -220,7 +222,9 @@ static strata_error *settle_branches(struct builder *builder, struct pending_nod
         }
         uint32_t child;
         TRY(add_child(builder, parent.node, branch->frame, costs, &child));
-        TRY(vec_push(&builder->pending, (struct pending_node){child, end, i == hottest}));
+        TRY(vec_push(
+            &builder->pending,
+            (struct pending_node){child, end, is_on_path ? parent.is_hottest : i == hottest}));
         branch->next_walker = end + branch->placed_count;
         end = branch->next_walker + branch->moving_count;
     }
@@ -309,26 +313,38 @@ static bool has_samples(const struct builder *builder, uint32_t entry)
     return false;
 }
 
-/* Starts a walker for each stack at its innermost call of the focus, or else at its leaf. */
-static strata_error *start_at_leaves(struct builder *builder)
+/* Where a stack's way up starts: at its innermost call of the focus, or else at its leaf. A stack
+ * with no such frame of its own starts where its parent does. `left` is 0 if there is no place. */
+static struct walker find_start(struct builder *builder, uint32_t at)
 {
     uint32_t focus = builder->request->focus;
+    const struct forest_entry *entry = &builder->forest.entries.items[at];
+    struct walker walker = walker_of(builder, at);
+    bool *is_own_cost = builder->is_own_cost.items, is_leaf = true;
+    for (; walker.left; walker.left--) {
+        const struct frame *frame = &builder->frames[entry->frames[walker.left - 1]];
+        if (focus ? frame->name == focus : frame->kind != FRAME_PSEUDO)
+            break;
+        is_leaf &= !frame_is_code(frame);
+    }
+    is_own_cost[at] = is_leaf && (walker.left || !at || is_own_cost[entry->parent]);
+    if (!walker.left && at)
+        walker = builder->moving.items[entry->parent];
+    walker.source = at;
+    return walker;
+}
+
+static strata_error *start_at_leaves(struct builder *builder)
+{
     TRY(vec_extend(&builder->is_own_cost, builder->forest.entries.count, 0));
-    for (uint32_t at = 1; at < builder->forest.entries.count; at++) {
-        if (!has_samples(builder, at))
-            continue;
-        struct walker walker = walker_of(builder, at);
-        bool is_leaf = true;
-        uint32_t id;
-        for (; (id = frame_above(builder, &walker)) != NO_INDEX; walker.left--) {
-            const struct frame *frame = &builder->frames[id];
-            if (focus ? frame->name == focus : frame->kind != FRAME_PSEUDO)
-                break;
-            is_leaf &= !frame_is_code(frame);
-        }
-        builder->is_own_cost.items[at] = is_leaf;
-        if (id != NO_INDEX || !focus)
-            TRY(vec_push(&builder->walkers, id != NO_INDEX ? walker : walker_of(builder, at)));
+    for (uint32_t at = 0; at < builder->forest.entries.count; at++) {
+        struct walker walker = find_start(builder, at);
+        TRY(vec_push(&builder->moving, walker));
+        /* A stack of nothing but markers is shown as it is. */
+        if (!walker.left && !builder->request->focus)
+            walker = walker_of(builder, at);
+        if (walker.left && has_samples(builder, at))
+            TRY(vec_push(&builder->walkers, walker));
     }
     return NULL;
 }

@@ -6,11 +6,16 @@
 
 enum { SAMPLES_PER_STEP = 1 << 12 };
 
+struct open_call {
+    uint32_t node;
+    uint32_t stack; /* one that is known to end here, or NO_INDEX */
+};
+
 struct order_builder {
     struct call_tree *tree;
     vec_u32 order;
-    vec_u32 open; /* the nodes of the current stack, outermost first */
-    vec_u32 scratch;
+    VEC(struct open_call) open; /* the current stack, outermost first */
+    vec_u32 chain;
 };
 
 /* A call, an allocation or a load is an event of its own even where the last one was the same. */
@@ -23,14 +28,6 @@ static bool is_new_event(const struct cost_layout *layout, uint32_t sample, uint
             !frame_is_code(&layout->profile->frames.items[leaf]));
 }
 
-static strata_error *open_node(struct order_builder *builder, uint32_t frame, int64_t time_ns)
-{
-    uint32_t node, parent = builder->open.count ? vec_last(&builder->open) : TREE_ROOT;
-    TRY(call_tree_add(builder->tree, parent, frame, &node));
-    TRY(vec_push(&builder->tree->starts_ns, time_ns));
-    return vec_push(&builder->open, node);
-}
-
 static bool is_same_function(const struct call_tree *tree, uint32_t node, uint32_t frame)
 {
     const struct frame *frames = tree->layout.profile->frames.items;
@@ -39,23 +36,54 @@ static bool is_same_function(const struct call_tree *tree, uint32_t node, uint32
            (open != NO_INDEX && frame != NO_INDEX && frames[open].name == frames[frame].name);
 }
 
+/* Goes on with the call that is open at this level, or else ends it and starts another. */
+static strata_error *enter(struct order_builder *builder, size_t level, uint32_t frame, bool is_new,
+                           int64_t time_ns)
+{
+    if (!is_new && level < builder->open.count &&
+        is_same_function(builder->tree, builder->open.items[level].node, frame))
+        return NULL;
+    uint32_t node, parent = level ? builder->open.items[level - 1].node : TREE_ROOT;
+    TRY(call_tree_add(builder->tree, parent, frame, &node));
+    TRY(vec_push(&builder->tree->starts_ns, time_ns));
+    builder->open.count = level;
+    return vec_push(&builder->open, (struct open_call){node, NO_INDEX});
+}
+
+/* Looks only at the frames below the deepest ancestor that is known to be open. */
+static strata_error *enter_stack(struct order_builder *builder, uint32_t index)
+{
+    const struct cost_layout *layout = &builder->tree->layout;
+    const struct stack *stacks = layout->profile->stacks.items;
+    struct sample sample = layout->profile->samples.items[index];
+    uint32_t known = sample.stack;
+    do {
+        TRY(vec_push(&builder->chain, known));
+        known = stacks[known].parent;
+    } while (known != EMPTY_STACK && (stacks[known].depth > builder->open.count ||
+                                      builder->open.items[stacks[known].depth - 1].stack != known));
+    size_t level = stacks[known].depth;
+    while (builder->chain.count) {
+        uint32_t stack = builder->chain.items[--builder->chain.count];
+        struct frame_list own = profile_own_frames(layout->profile, stack);
+        for (uint32_t i = 0; i < own.count; i++, level++) {
+            bool is_new = level + 1 == stacks[sample.stack].depth &&
+                          is_new_event(layout, index, own.frames[i]);
+            TRY(enter(builder, level, own.frames[i], is_new, sample.time_ns));
+        }
+        builder->open.items[level - 1].stack = stack;
+    }
+    builder->open.count = level;
+    return NULL;
+}
+
 static strata_error *add_sample(struct order_builder *builder, uint32_t index)
 {
-    static const uint32_t no_stack[] = {NO_INDEX};
     struct call_tree *tree = builder->tree;
     const struct sample *sample = &tree->layout.profile->samples.items[index];
-    struct frame_list list = {no_stack, 1};
-    size_t most_shared = 1, shared = 0;
-    if (sample->stack != EMPTY_STACK) {
-        TRY(profile_stack_frames(tree->layout.profile, sample->stack, &builder->scratch, &list));
-        most_shared = list.count - is_new_event(&tree->layout, index, list.frames[list.count - 1]);
-    }
-    while (shared < MIN(most_shared, builder->open.count) &&
-           is_same_function(tree, builder->open.items[shared], list.frames[shared]))
-        shared++;
-    for (builder->open.count = shared; shared < list.count; shared++)
-        TRY(open_node(builder, list.frames[shared], sample->time_ns));
-    cost_add_sample(&tree->layout, index, call_tree_costs(tree, vec_last(&builder->open)));
+    TRY(sample->stack == EMPTY_STACK ? enter(builder, 0, NO_INDEX, false, sample->time_ns)
+                                     : enter_stack(builder, index));
+    cost_add_sample(&tree->layout, index, call_tree_costs(tree, vec_last(&builder->open).node));
     return NULL;
 }
 
@@ -107,6 +135,6 @@ strata_error *call_tree_build_in_order(const struct profile *profile, const stru
     strata_error *error = build(&builder, work);
     vec_free(&builder.order);
     vec_free(&builder.open);
-    vec_free(&builder.scratch);
+    vec_free(&builder.chain);
     return error;
 }

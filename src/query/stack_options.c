@@ -6,6 +6,7 @@
 #include "analysis/stack_roots.h"
 #include "base/text.h"
 #include "query/file_profile.h"
+#include "query/note_tally.h"
 #include "query/profile_cache.h"
 
 const struct option stack_options[] = {
@@ -44,6 +45,7 @@ struct loader {
     struct stack_filter filter;
     struct profile_sum sum;
     struct profile part;
+    struct note_tally notes; /* of the files that have been read */
     metric_names metrics[2];
 };
 
@@ -52,6 +54,7 @@ static void loader_free(struct loader *loader)
     stack_filter_free(&loader->filter);
     profile_sum_free(&loader->sum);
     profile_free(&loader->part);
+    note_tally_free(&loader->notes);
     vec_free(&loader->metrics[SIDE_NEW]);
     vec_free(&loader->metrics[SIDE_OLD]);
 }
@@ -150,7 +153,7 @@ static strata_error *read_file(struct loader *loader, struct strata_file *file, 
     TRY(workspace_profile(query->workspace, file, &request, ret));
     if (repairs)
         TRY(profile_repair_stacks(ret, &query->work));
-    return notes_merge(&query->notes, &ret->notes, loader->sum.profile ? file->path : NULL);
+    return note_tally_add(&loader->notes, &ret->notes, file->path);
 }
 
 static strata_error *add_file(struct loader *loader, struct strata_file *file)
@@ -181,6 +184,7 @@ static strata_error *shape(struct loader *loader, const struct baseline *baselin
                            struct profile *profile)
 {
     struct query *query = loader->query;
+    TRY(note_tally_finish(&loader->notes, &query->notes));
     if (!profile->samples.count)
         TRY(notes_add(&query->notes, NOTE_INFO, "There are no samples of %s in this scope.",
                       profile->metric.name));

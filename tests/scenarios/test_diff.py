@@ -106,6 +106,14 @@ class SeveralFiles(cli.Scenario):
         self.assertEqual([row["tid"] for row in thrice], [row["tid"] for row in once])
         self.assertNear(thrice[0]["inclusive"], 3 * once[0]["inclusive"], 1e-6)
 
+    def test_a_note_that_all_files_have_is_given_once(self):
+        self.assertEqual(cli.result("top", *[AFTER] * 20)["notes"],
+                         cli.result("top", AFTER)["notes"])
+        whole, cut = self.write("whole.folded", "a;b 1\n"), "(stack cut at 100 frames);b;c 1\n"
+        paths = [self.write(f"cut{i}.folded", "a;b 1\n" + cut) for i in range(3)]
+        said = cli.notes(cli.result("top", whole, *paths, "--repair-stacks"), "estimated")
+        self.assertIn("cut0.folded and 2 more: Outer frames", said)
+
     def test_a_file_without_the_metric_is_named(self):
         failure = cli.strata("top", RECORDED / "cpu.nettrace", AFTER, status=2)
         self.assertIn("alloc-after.nettrace: the file has no data for the metric 'cpu'",

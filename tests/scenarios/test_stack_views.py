@@ -85,6 +85,8 @@ class Views(cli.Scenario):
         self.assertEqual(outline(cli.rows("tree", self.app, *below, "--depth", "1"), "children"),
                          [("app!Even", 1), (".app!Odd", 1)])
         self.assertEqual(len(cli.rows("tree", self.app, *below, "--min-percent", "90")), 2)
+        self.assertEqual(cli.rows("tree", self.app, *below, "--hot"),
+                         cli.rows("tree", self.app, *below))
         self.assertIn("level 2", cli.strata("tree", self.app, "--path", "app!Main", "--path", "x",
                                             status=2).stderr)
 
