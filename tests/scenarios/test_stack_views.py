@@ -243,3 +243,34 @@ class Recordings(cli.Scenario):
         waited = find(cli.rows("top", trace, "--metric", "contention"), "WaitForGate")
         self.assertTrue(8 * 40 <= waited["inclusive"] <= 8 * 48, waited)
         self.assertEqual(waited["inclusive_percent"], 100)
+
+
+class CountedCalls(cli.Scenario):
+    LOG = cli.FIXTURES / "logs/clr-before.log"
+    GAME = cli.FIXTURES / "logs/uprof-frames.uprof"
+
+    def calls(self, name, *words):
+        row = find(cli.rows(*words, self.LOG), name)
+        return row["calls"], row["calls_made"]
+
+    def test_calls_made_count_recursion_once_whether_or_not_it_is_folded(self):
+        for words in (["top"], ["top", "--recursion", "fold"], ["tree"], ["tree", "--depth", "1"]):
+            self.assertEqual(self.calls("Parser.Parse", *words), (3, 2))
+            self.assertEqual(self.calls("App.Main", *words), (1, 5))
+        self.assertEqual(self.calls("Rule.Even", "top"), (2, 2))
+        self.assertEqual(find(cli.rows("tree", self.LOG), "App.Main")["direct_calls"], 2)
+
+    def test_a_folded_function_does_not_add_to_the_calls_of_its_caller(self):
+        self.assertEqual(self.calls("App.Main", "top", "--fold", "Parse"), (1, 2))
+
+    def test_order_of_execution_merges_nothing(self):
+        rows = cli.rows("tree", self.LOG, "--order", "execution", "--hide", "allocations")
+        self.assertEqual([(row["depth"], row["inclusive"], row["first_call"]) for row in rows
+                          if "Parse" in row["name"]],
+                         [(2, 72, True), (3, 48, False), (4, 24, False)])
+        self.assertEqual([row["inclusive"] for row in rows if not row["depth"]], [1196, 280])
+
+    def test_per_call_divides_by_entries_from_outside(self):
+        rows = cli.rows("tree", self.GAME, "--per-call", "--depth", "0")
+        self.assertEqual([round(row["inclusive_per_call_us"], 2) for row in rows],
+                         [5.03, 2.9, 0.67])
