@@ -12,7 +12,8 @@ struct row_builder {
     struct stack_forest forest;
     vec_u32 counted_until; /* by row: it has been given all the forest's entries before this one */
     vec_u32 leaves;        /* by entry: the row that its exclusive cost goes to */
-    vec_u32 ids, frames, names;
+    vec_u32 ids;           /* by thread or by stack: its row */
+    VEC(struct digest) digests; /* by stack */
     struct idmap stack_rows;
     struct buffer name;
 };
@@ -31,8 +32,7 @@ static void builder_free(struct row_builder *builder)
     vec_free(&builder->counted_until);
     vec_free(&builder->leaves);
     vec_free(&builder->ids);
-    vec_free(&builder->frames);
-    vec_free(&builder->names);
+    vec_free(&builder->digests);
     idmap_free(&builder->stack_rows);
     buffer_free(&builder->name);
 }
@@ -188,15 +188,29 @@ static strata_error *find_thread_row(struct row_builder *builder, uint32_t threa
     return take_name(builder, thread, ret);
 }
 
+/* Frame by frame, so that equal names give equal digests however the stacks are chained. */
+static strata_error *digest_stacks(struct row_builder *builder)
+{
+    const struct profile *profile = builder->profile;
+    TRY(vec_extend(&builder->digests, profile->stacks.count, 0));
+    for (uint32_t stack = 1; stack < profile->stacks.count; stack++) {
+        if (stack % STACKS_PER_STEP == 0)
+            TRY(work_step(builder->work, "comparing stacks", stack, profile->stacks.count));
+        struct digest digest = builder->digests.items[profile->stacks.items[stack].parent];
+        struct frame_list own = profile_own_frames(profile, stack);
+        for (uint32_t i = 0; i < own.count; i++) {
+            uint64_t words[] = {digest.key, (uint64_t)digest.subkey << 32 |
+                                                profile->frames.items[own.frames[i]].name};
+            digest = digest_of(bytes_at(words, sizeof words), 0);
+        }
+        builder->digests.items[stack] = digest;
+    }
+    return NULL;
+}
+
 static strata_error *find_stack_row(struct row_builder *builder, uint32_t stack, uint32_t *ret)
 {
-    struct frame_list list;
-    TRY(profile_stack_frames(builder->profile, stack, &builder->frames, &list));
-    TRY(vec_reserve(&builder->names, list.count + 1));
-    for (uint32_t i = 0; i < list.count; i++)
-        builder->names.items[i] = builder->profile->frames.items[list.frames[i]].name;
-    struct digest digest =
-        digest_of(bytes_at(builder->names.items, list.count * sizeof *list.frames), 0);
+    struct digest digest = builder->digests.items[stack];
     uint32_t fresh = (uint32_t)builder->rows->examples.count;
     TRY(idmap_intern(&builder->stack_rows, digest.key, digest.subkey, fresh, ret));
     return *ret == fresh ? add_row(builder->rows, stack) : NULL;
@@ -206,6 +220,8 @@ static strata_error *sum_by_sample(struct row_builder *builder)
 {
     const struct profile *profile = builder->profile;
     bool is_by_stack = builder->rows->key == BY_STACK;
+    if (is_by_stack)
+        TRY(digest_stacks(builder));
     TRY(vec_extend(&builder->ids, MAX(profile->stacks.count, profile->threads.count), 0xFF));
     for (size_t i = 0; i < profile->samples.count; i++) {
         if (i % STACKS_PER_STEP == 0)
