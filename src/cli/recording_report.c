@@ -237,6 +237,10 @@ strata_error *report_recording(const struct recording_plan *plan, struct query *
     struct recording shown = plan->recording, *recording = &shown;
     struct contents contents = {0};
     struct stat converted;
+    /* The summary is not written through the query, so nothing else would clear the bar for it. */
+    if (query->work.progress)
+        progress_bar_erase(query->work.context);
+    query->work.progress = NULL;
     TRY(read_back(query, recording->path, &contents));
     if (plan->converted_path && stat(plan->converted_path, &converted) == 0) {
         shown.path = plan->converted_path;

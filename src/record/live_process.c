@@ -2,22 +2,29 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <time.h>
 #include <unistd.h>
 
-#include "base/blob.h"
 #include "base/text.h"
 
+/* These files are many, small and of unknown size, which blob_open() is not made for. */
 struct bytes proc_file(struct arena *arena, const char *path)
 {
-    struct blob blob;
-    strata_error *error = blob_open(path, &blob);
-    const char *copy = error ? NULL : arena_copy(arena, blob.bytes.data, blob.bytes.size);
-    struct bytes contents = bytes_at(copy, copy ? blob.bytes.size : 0);
-    strata_error_free(error);
-    blob_close(&blob);
-    return contents;
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return bytes_at(NULL, 0);
+    struct buffer contents = {0};
+    char piece[4096];
+    ssize_t size;
+    while ((size = read(file, piece, sizeof piece)) > 0)
+        buffer_write(&contents, piece, (size_t)size);
+    close(file);
+    struct bytes copy = buffer_contents(&contents);
+    copy.data = size || contents.error ? NULL : (uint8_t *)arena_copy(arena, copy.data, copy.size);
+    buffer_free(&contents);
+    return bytes_at(copy.data, copy.data ? copy.size : 0);
 }
 
 static struct bytes file_of(uint32_t pid, const char *name, struct arena *arena)

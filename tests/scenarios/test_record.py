@@ -138,6 +138,16 @@ class Attaching(Recording):
         self.trace = kept
         self.assertComplete()
 
+    def test_killing_strata_during_a_snapshot_is_harmless(self):
+        target = self.target()
+        target.step("heap=500000")
+        with subprocess.Popen([cli.STRATA, "snapshot", "-p", str(target.pid), "-o", "-", "-q"],
+                              stdout=subprocess.PIPE) as snapshot:
+            snapshot.stdout.read(1 << 20)
+            snapshot.kill()
+        self.assertEqual(target.step("exceptions"), "17")
+        self.assertEqual(target.finish(), 0)
+
     def test_dropped_events_are_reported(self):
         target = self.target()
         target.step("heap=1000000")
@@ -150,11 +160,12 @@ class Attaching(Recording):
         terminal, far_end = pty.openpty()
         self.addCleanup(os.close, terminal)
         with open(far_end) as screen:
-            subprocess.run([cli.STRATA, "record", "-p", str(target.pid), "--duration", "0.3", "-o",
+            subprocess.run([cli.STRATA, "record", "-p", str(target.pid), "--duration", "1.1", "-o",
                             self.trace], stderr=screen, env={**os.environ, "TERM": "xterm"},
                            check=True)
             shown = os.read(terminal, 1 << 16).decode()
         self.assertRegex(shown, r"\rrecording: [\d.]+ k?B, \d+\.\d s\x1b\[K")
+        self.assertIn("\r\x1b[KRecorded ", shown)
 
 
 @toolchain.needs_dotnet
