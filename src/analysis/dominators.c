@@ -13,7 +13,7 @@
 
 #include "base/pages.h"
 
-enum { STEP = 1 << 16, PREFETCH_DISTANCE = 16 };
+enum { STEP = 1 << 16, PREFETCH_DISTANCE = 4, PREFETCHED_HOPS = 4 };
 
 /* One of a list of references to an object from objects with higher numbers. */
 struct late_reference {
@@ -133,15 +133,34 @@ static strata_error *number_objects(struct finder *finder)
     return NULL;
 }
 
+/* Each hop of a path is a likely cache miss that depends on the one before. So the paths of the
+ * next few objects are fetched a hop at a time: the nearer the object, the further along. */
+static inline void prefetch_paths(const struct finder *finder, uint32_t number)
+{
+    if (number < PREFETCH_DISTANCE * (PREFETCHED_HOPS + 1))
+        return;
+    uint32_t at = finder->late_heads[number - PREFETCH_DISTANCE * (PREFETCHED_HOPS + 1)];
+    if (at != NO_INDEX)
+        __builtin_prefetch(&finder->late[at]);
+#pragma GCC unroll 4
+    for (uint32_t hops = 0; hops < PREFETCHED_HOPS; hops++) {
+        at = finder->late_heads[number - PREFETCH_DISTANCE * (PREFETCHED_HOPS - hops)];
+        if (at == NO_INDEX)
+            continue;
+        uint32_t node = finder->late[at].source;
+        for (uint32_t hop = 0; hop < hops && node > number; hop++)
+            node = finder->links[node].ancestor;
+        __builtin_prefetch(&finder->links[node]);
+    }
+}
+
 static strata_error *find_semidominators(struct finder *finder)
 {
     TRY(allocate(finder->links, finder->count));
     struct link *links = finder->links;
     for (uint32_t number = finder->count - 1; number > 0; number--) {
         TRY(step(finder, 1, finder->count - number));
-        if (number > PREFETCH_DISTANCE &&
-            finder->late_heads[number - PREFETCH_DISTANCE] != NO_INDEX)
-            __builtin_prefetch(&finder->late[finder->late_heads[number - PREFETCH_DISTANCE]]);
+        prefetch_paths(finder, number);
         uint32_t least = finder->semis[number];
         for (uint32_t at = finder->late_heads[number]; at != NO_INDEX && least;
              at = finder->late[at].next) {

@@ -15,7 +15,7 @@ class Corpus(Scenario):
         self.assertGreaterEqual(len(tables), 4)
         for table in tables:
             counts, sizes = Counter(), Counter()
-            for row in read_tsv(table):
+            for row in (row for row in read_tsv(table) if row["type_index"].isdigit()):
                 name = re.sub(r" \((Bytes > |Ptrs,|NoPtrs,)[^(]*\)$", "", row["type"])
                 counts[name] += int(row["count"])
                 sizes[name] += int(row["bytes"])

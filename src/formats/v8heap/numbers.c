@@ -1,5 +1,9 @@
 #include "formats/v8heap/numbers.h"
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 /* A piece's numbers should still be in the processor's cache when they are used. */
 enum { PIECE_SIZE = 128 << 10, PIECES_PER_RELEASE = 32, MOST_DIGITS = 19 };
 
@@ -64,12 +68,16 @@ static inline uint64_t join_digits(uint64_t values)
 static inline uint64_t find_commas(const uint8_t *at)
 {
     uint64_t commas = 0;
-#pragma GCC unroll 8
-    for (unsigned word = 0; word < 8; word++) {
-        uint64_t other = load_u64(at + 8 * word) ^ EACH_BYTE(',');
-        uint64_t tops = ~(((other & EACH_BYTE(0x7F)) + EACH_BYTE(0x7F)) | other) & EACH_BYTE(0x80);
-        commas |= (tops * 0x0002040810204081 >> 56) << 8 * word;
+#ifdef __SSE2__
+#pragma GCC unroll 4
+    for (unsigned part = 0; part < 64; part += 16) {
+        __m128i letters = _mm_loadu_si128((const __m128i *)(at + part));
+        commas |= (uint64_t)_mm_movemask_epi8(_mm_cmpeq_epi8(letters, _mm_set1_epi8(','))) << part;
     }
+#else
+    for (unsigned i = 0; i < 64; i++)
+        commas |= (uint64_t)(at[i] == ',') << i;
+#endif
     return commas;
 }
 
