@@ -53,9 +53,6 @@ strata_error *query_heap(struct query *query, const char *path, uint32_t snapsho
     bool is_one_of_two = command_option(query->command, "old-snapshot");
     if (!error)
         error = notes_merge(&query->notes, &notes, is_one_of_two ? file->path : NULL);
-    const struct note *damage = notes_find(&notes, NOTE_TRUNCATED);
-    if (!error && damage && query_has(query, "strict"))
-        error = error_bad_input("%s: %s", file->path, damage->text);
     notes_free(&notes);
     return error;
 }

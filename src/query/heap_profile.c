@@ -52,6 +52,17 @@ static strata_error *load_retained(struct strata_file *file, const struct profil
     return dominator_groups_to_profile(&analysed->groups, &analysed->heap, sample, ret);
 }
 
+static strata_error *load_other_dump(const struct profile_request *request, struct profile *ret)
+{
+    struct strata_file *dump;
+    TRY(file_open(request->heap->path, request->work, &dump));
+    strata_error *error = error_prefix(load_retained(dump, request, ret), "%s", dump->path);
+    if (!error)
+        error = notes_merge(&ret->notes, &dump->notes, dump->path);
+    file_close(dump);
+    return error;
+}
+
 static strata_error *push_frame(struct profile *profile, const char *name, enum frame_kind kind,
                                 uint32_t *stack)
 {
@@ -107,7 +118,8 @@ strata_error *file_heap_profile(struct strata_file *file, const struct profile_r
                                 struct profile *ret)
 {
     if (strcmp(request->metric, "retained") == 0)
-        return load_retained(file, request, ret);
+        return request->heap && request->heap->path ? load_other_dump(request, ret)
+                                                    : load_retained(file, request, ret);
     struct pin_list list = {0};
     strata_error *error = load_pinned(file, request, &list);
     *ret = list.profile;

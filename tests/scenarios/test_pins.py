@@ -190,5 +190,7 @@ class PerfViewPair(Scenario):
         table = rows("top", elsewhere, "--heap", beside, "--metric", "pinned")
         self.assertEqual({function(row["name"]): row["exclusive"] for row in table},
                          {"Receive": 200, "Pin": 100})
+        table = rows("top", elsewhere, "--heap", beside, "--metric", "retained")
+        self.assertEqual(sum(row["exclusive"] for row in table), 300)
         self.assertEqual(sites(beside), {address: (site[0], None, None)
                                          for address, site in expected.items()})

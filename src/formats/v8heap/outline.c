@@ -5,7 +5,7 @@
 #include "base/cursor.h"
 #include "base/text.h"
 
-enum { STRIDE = 4 << 20, MAX_HEADER_SIZE = 1 << 20 };
+enum { STRIDE = 4 << 20, MAX_HEADER_SIZE = 1 << 20, LONGEST_PAIR_NAME = 16 << 10 };
 
 struct scanner {
     struct v8_outline *outline;
@@ -105,7 +105,7 @@ static enum v8_string_kind kind_of(struct bytes text)
         return digits && digits < 10 ? STRING_NUMBER : STRING_PLAIN;
     struct bytes rest = bytes_at(text.data + digits, text.size - digits);
     bool is_pair = bytes_start_with(rest, digits ? " / part of key (" : "part of key (") &&
-                   rest.data[rest.size - 1] == ')';
+                   rest.data[rest.size - 1] == ')' && rest.size < LONGEST_PAIR_NAME;
     return is_pair ? STRING_WEAK_MAP_PAIR : STRING_PLAIN;
 }
 
