@@ -23,6 +23,7 @@ def real_gcdump() -> Path:
     def collect(folder: Path) -> None:
         command = ["dotnet", str(build_dotnet(ROOT / "bench/programs/heaps")), "hold", "5000000"]
         with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as program:
+            assert program.stdout
             program.stdout.readline()
             check(dotnet_tool("dotnet-gcdump"), "collect", "-p", str(program.pid), "-t", "300",
                   "-o", folder / "large.gcdump")

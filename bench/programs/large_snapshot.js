@@ -15,6 +15,6 @@ class Session {
 }
 
 const catalogue = Array.from({ length: 100000 }, (_, id) => new Item(id));
-globalThis.sessions = new Map();
+const sessions = (globalThis.sessions = new Map());
 for (let id = 0; id < 340000; id++) sessions.set(id, new Session(id, catalogue));
 require("v8").writeHeapSnapshot(process.argv[2]);

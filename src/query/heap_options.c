@@ -13,8 +13,8 @@ const struct option heap_options[] = {
 const struct option selection_options[] = {
     {"type", 't', "NAME", "only this type; a short name or a part of one will do", OPTION_REPEATS},
     {"new", 0, NULL, "only objects allocated since the file's previous snapshot", 0},
-    {"allocated-after", 0, "MS", "only objects allocated from this time on", 0},
-    {"allocated-until", 0, "MS", "only objects allocated up to this time", 0},
+    {"allocated-after", 0, "MS|EVENT", "only objects allocated from this time or comment on", 0},
+    {"allocated-until", 0, "MS|EVENT", "only objects allocated up to this time or comment", 0},
     {0},
 };
 
@@ -57,11 +57,32 @@ strata_error *query_heap(struct query *query, const char *path, uint32_t snapsho
     return error;
 }
 
+/* A time, or an event as --after and --until take one. */
+static strata_error *read_time(struct query *query, const char *option, bool is_start, double *ret)
+{
+    const char *text = query_text(query, option);
+    if (!text || strspn(text, "0123456789.") == strlen(text))
+        return query_number(query, option, ret);
+    struct strata_file *file;
+    struct scope found;
+    struct query search;
+    TRY(query_file(query, query->operands.items[0], &file));
+    query_init(&search, query->command, query->workspace);
+    search.work = query->work;
+    strata_error *error = query_set(&search, is_start ? "after" : "until", text);
+    if (!error)
+        error = query_scope(&search, file, &found);
+    if (!error)
+        *ret = is_start ? found.start_ms : found.end_ms;
+    query_free(&search);
+    return error;
+}
+
 static strata_error *select_times(struct query *query, const struct heap *heap,
                                   struct heap_selection *selection)
 {
-    TRY(query_number(query, "allocated-after", &selection->start_ms));
-    TRY(query_number(query, "allocated-until", &selection->end_ms));
+    TRY(read_time(query, "allocated-after", true, &selection->start_ms));
+    TRY(read_time(query, "allocated-until", false, &selection->end_ms));
     bool wants_new = query_has(query, "new");
     if (!wants_new && isinf(selection->start_ms) && isinf(selection->end_ms))
         return NULL;

@@ -93,8 +93,18 @@ static void apply_background_survivors(struct live_objects *live)
     live->background_has_ranges = true;
 }
 
+/* By now its generation ranges have been seen. */
+static strata_error *get_background_going(struct live_objects *live)
+{
+    if (!live->background_is_fresh)
+        return NULL;
+    live->background_is_fresh = false;
+    return file_new_objects(live);
+}
+
 strata_error *live_objects_settle(struct live_objects *live)
 {
+    TRY(get_background_going(live));
     if (live->is_collecting)
         return apply_collection(live);
     if (live->survivors.count)
@@ -102,13 +112,14 @@ strata_error *live_objects_settle(struct live_objects *live)
     return NULL;
 }
 
-static strata_error *start_collection(struct live_objects *live, struct cursor *in,
-                                      unsigned version)
+static strata_error *start_collection(struct live_objects *live, const struct event *event)
 {
     enum { BACKGROUND = 1 };
-    uint32_t number = cursor_u32(in), depth = version ? cursor_u32(in) : OLDEST_GENERATION;
-    cursor_u32(in);
-    bool is_background = cursor_u32(in) == BACKGROUND;
+    struct cursor in = event_cursor(event);
+    uint32_t number = cursor_u32(&in);
+    uint32_t depth = event->schema->version ? cursor_u32(&in) : OLDEST_GENERATION;
+    cursor_u32(&in);
+    bool is_background = cursor_u32(&in) == BACKGROUND;
     TRY(live_objects_settle(live));
     if (live->number && number != live->number + 1) {
         for (size_t i = 0; i < COUNT_OF(live->lists); i++)
@@ -119,11 +130,31 @@ static strata_error *start_collection(struct live_objects *live, struct cursor *
     live->depth = MIN(depth, OLDEST_GENERATION);
     live->ranges_before.count = live->ranges_after.count = 0;
     live->is_collecting = !is_background;
-    if (!is_background)
-        return NULL;
-    live->background_number = number;
-    live->background_has_ranges = false;
-    return file_new_objects(live);
+    if (is_background) {
+        live->background_number = number;
+        live->background_starter = event->tid;
+        live->background_is_fresh = true;
+        live->background_has_ranges = false;
+    }
+    return NULL;
+}
+
+/* Outside a blocking collection, survivors should be the background collection's. */
+static void place_survivors(struct live_objects *live, const struct event *event)
+{
+    bool has_moved = event->schema->id == CLR_MOVED_RANGES;
+    if (live->background_is_fresh && (has_moved || event->tid == live->background_starter)) {
+        /* The runtime announced a background collection and then ran a blocking one. */
+        live->background_is_fresh = false;
+        live->background_number = 0;
+    } else if (live->background_number && !has_moved) {
+        return;
+    } else {
+        /* The start was lost, so any generation may have been collected. */
+        live->number += live->number != 0;
+    }
+    live->is_collecting = true;
+    live->depth = OLDEST_GENERATION;
 }
 
 static strata_error *end_collection(struct live_objects *live, uint32_t number)
@@ -160,21 +191,17 @@ strata_error *live_objects_observe(struct live_objects *live, const struct event
     struct cursor in = event_cursor(event);
     switch (event->schema->id) {
     case CLR_GC_START:
-        return start_collection(live, &in, event->schema->version);
+        return start_collection(live, event);
     case CLR_GC_END:
         return end_collection(live, cursor_u32(&in));
     case CLR_GENERATION_RANGE:
-        if (!live->is_collecting)
+        if (!live->is_collecting && !live->background_is_fresh)
             return NULL;
         return read_generation_range(event, live->survivors.count ? &live->ranges_after
                                                                   : &live->ranges_before);
     default:
-        /* Survivors of a collection whose start is missing: any generation may have moved. */
-        if (!live->is_collecting && !live->background_number) {
-            live->is_collecting = true;
-            live->depth = OLDEST_GENERATION;
-            live->number += live->number != 0;
-        }
+        if (!live->is_collecting)
+            place_survivors(live, event);
         return read_survivors(live, event);
     }
 }
@@ -184,6 +211,7 @@ strata_error *live_objects_add(struct live_objects *live, struct live_object obj
     /* No thread allocates during a blocking collection, so its end was lost. */
     if (live->is_collecting && live->survivors.count)
         TRY(apply_collection(live));
+    TRY(get_background_going(live));
     object.serial = ++live->serial & INT32_MAX;
     return vec_push(&live->lists[NEW_OBJECTS], object);
 }

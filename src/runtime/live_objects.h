@@ -28,9 +28,11 @@ struct live_objects {
     live_list condemned;
     uint32_t serial;
 
-    bool is_collecting;         /* in a blocking collection */
-    uint32_t number, depth;     /* of the latest to start */
-    uint32_t background_number; /* of the one running in the background, or 0 */
+    bool is_collecting;          /* in a blocking collection */
+    uint32_t number, depth;      /* of the latest to start */
+    uint32_t background_number;  /* of the one running in the background, or 0 */
+    uint32_t background_starter; /* a thread id */
+    bool background_is_fresh;    /* nothing has happened since it started */
     bool background_has_ranges;
     VEC(struct surviving_range) survivors;
     generation_ranges ranges_before, ranges_after;

@@ -37,8 +37,9 @@ class Clr(Scenario):
                 " Local", "(unreachable)", " Orphan", " Watched"])
             self.assertEqual(answer["notes"], [])
             objects = by_type("heap", "objects", path)
-            self.assertEqual([objects[name]["generation"] for name in ("List<Key[]>", "Key", "Value")],
-                             [2, 1, None])
+            generations = {"List<Key[]>": 2, "Key": 1, "Value": None}
+            self.assertEqual({name: objects[name]["generation"] for name in generations},
+                             generations)
 
     def test_choosing_among_snapshots(self):
         trace = ClrTrace(is_etl=True)
@@ -53,7 +54,8 @@ class Clr(Scenario):
         for count, options in ((1, ()), (3, ("--snapshot", 3)), (2, ("-p", "other")),
                                (3, ("-p", 100, "--start", 5))):
             self.assertEqual(rows("heap", "types", path, *options)[0]["count"], count)
-            self.assertEqual(rows("top", path, "-m", "retained", *options)[0]["exclusive"], 10 * count)
+            top = rows("top", path, "-m", "retained", *options)
+            self.assertEqual(top[0]["exclusive"], 10 * count)
         self.assertIn("snapshot 1 of 3", notes(result("heap", "types", path), "info"))
         self.assertEqual(rows("heap", "diff", path)[0]["delta_count"], 2)
         self.assertEqual(rows("heap", "diff", path, "--old-snapshot", 2)[0]["delta_count"], 1)
@@ -92,8 +94,8 @@ class JavaScript(Scenario):
         """Every queue is cut into events at places that have nothing to do with the nodes."""
         base = 0x7F00000000 * (etl.pointer_size == 8)
         nodes = [(0x10, window_size, 0, ROOT, 0, 4), (0x20, 20, 1, 0, 2, 0), (0x30, 30, 2, 0, 0, 1),
-                 (0x40, 40, 3, EXTERNAL, 1, 1), (0x40, 40, 3, EXTERNAL, 0, 1), (0x50, 50, 8, 0, 0, 0),
-                 (0x60, 60, -1, 0, 0, 0)]
+                 (0x40, 40, 3, EXTERNAL, 1, 1), (0x40, 40, 3, EXTERNAL, 0, 1),
+                 (0x50, 50, 8, 0, 0, 0), (0x60, 60, -1, 0, 0, 0)]
         edges = [(3, 3, 4, base + 0x20), (4, 4, 7, base + 0x40), (3, 0, 6, 0), (3, 2, 6, 7),
                  (2, 3, 0, base + 0x50), (6, 2, 6, 7), (3, 3, 6, base + 0x60)]
         attributes = [(7, 5), (5, 0x30), (8, 5)]

@@ -113,6 +113,17 @@ class V8(DamageTest):
                          (False, True, "ref"))
         self.assertEqual(rows("heap", "objects", snapshot, "-t", "(string)")[0]["value"], "Key")
 
+    def test_detached_elements_are_types_apart(self):
+        def element(name, *children):
+            return "native", name, 8, [("element", i, child) for i, child in enumerate(children)]
+        snapshot = v8_snapshot(
+            [("synthetic", "", 0, [("element", 0, 1), ("element", 1, 2)]), element("<ul>", 3, 4),
+             element("<ul>", 3), element("Document"), element("<li>", 1)],
+            ("type", "name", "id", "self_size", "edge_count", "detachedness"))
+        snapshot["nodes"][5::6] = 0, 2, 1, 0, 0
+        self.assertEqual(set(by_type("heap", "types", self.write("a", compact(snapshot)))),
+                         {"(root)", "<ul>", "Document", "Detached <ul>", "Detached <li>"})
+
     def test_layouts_and_ways_of_saving(self):
         plain = v8_snapshot(PAGE)
         shuffled = v8_snapshot(PAGE, ("edge_count", "extra", "self_size", "id", "name", "type"),

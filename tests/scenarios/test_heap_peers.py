@@ -67,8 +67,8 @@ class Memlab(Scenario):
     def test_every_difference_is_one_of_its_rules(self):
         snapshot, sizes = self.folder / "a.heapsnapshot", self.folder / "sizes.json"
         check("node", PROGRAMS / "weak_references.js", snapshot)
-        peer("node", PROGRAMS / "load_with_memlab.js", npm_package("@memlab/heap-analysis", "2.0.7"),
-             snapshot, sizes)
+        modules = npm_package("@memlab/heap-analysis", "2.0.7")
+        peer("node", PROGRAMS / "load_with_memlab.js", modules, snapshot, sizes)
         theirs = json.loads(sizes.read_text())
 
         def differing(path):

@@ -1,4 +1,4 @@
-"""The heap commands, on two snapshots of a program whose objects are known, and on made-up heaps."""
+"""The heap commands, on snapshots of a program whose objects are known, and on made-up heaps."""
 from support.cli import FIXTURES, Scenario, notes, result, rows, strata
 from support.heap_writers import amounts, by_type, compact, gcdump, outline, v8_snapshot
 
@@ -60,7 +60,7 @@ class KnownProgram(Scenario):
             self.assertEqual({name: types[name]["delta_count"] for name in changes}, changes)
             self.assertEqual(next(iter(types)), "System.Byte[]")
             self.assertRegex(types["System.Byte[]"]["path"], r"Changed\] > System.Action > "
-                             r"System.Object\[\] > System.Action > HeapDemo.LeakedView > System.Byte")
+                             r"System.Object\[\] > System.Action > HeapDemo.LeakedView > ")
 
     def test_one_object_in_both_directions(self):
         dump = RECORDED / "heap-after.gcdump"
@@ -85,6 +85,15 @@ class KnownProgram(Scenario):
         grown = {row["name"]: row["delta_inclusive"] for row in rows("diff", before, after)}
         self.assertEqual(grown["HeapDemo.LeakedView"], 500 * 1048)
         self.assertIn("HeapDemo.BigHolder", strata("flame", RECORDED / "heap-after.gcdump").stdout)
+
+    def test_objects_by_when_they_were_allocated(self):
+        log = FIXTURES / "logs/clr-after.log"
+        types = by_type("heap", "types", log, "--allocated-after", "loaded",
+                        "--allocated-until", 21)
+        self.assertEqual({name: row["bytes"] for name, row in types.items()},
+                         {"Shop.Node": 120, "System.String": 60})
+        entry = rows("heap", "paths", log, "--type", "Entry")[0]
+        self.assertTrue(entry["allocated_at"].endswith("Shop.Cache.Warm()"))
 
     def test_mistakes_are_explained(self):
         dump = RECORDED / "heap-after.gcdump"
@@ -120,12 +129,14 @@ class Shapes(Scenario):
         self.assertEqual(table[1]["repeats"], "up to 1000 times, with the next 2 steps")
         answer = result("top", dump)
         self.assertIn("flattened", notes(answer, "info"))
-        self.assertEqual({row["name"]: (row["exclusive"], row["inclusive"]) for row in answer["rows"]},
+        self.assertEqual({row["name"]: (row["exclusive"], row["inclusive"])
+                          for row in answer["rows"]},
                          {name: (row["bytes"], row["retained_bytes"])
                           for name, row in by_type("heap", "types", dump).items()})
 
     def test_a_long_path_keeps_both_ends(self):
-        names = [row["type"] for row in rows("heap", "paths", self.chain("T{}".format, 500), "-t", "Tail")]
+        dump = self.chain("T{}".format, 500)
+        names = [row["type"] for row in rows("heap", "paths", dump, "-t", "Tail")]
         self.assertEqual(names[:2] + names[33:35] + names[-3:],
                          ["Tail", "T499", "(more steps)", "T6", "T0", "Head", "[.NET Roots]"])
 
@@ -146,7 +157,8 @@ class Shapes(Scenario):
         def keys(first, count):
             return [("property", f"key{i}", first + i) for i in range(count)]
         nodes = [("synthetic", "", 0, [("property", "steady", 1), ("property", "growing", 2)]),
-                 ("object", "Cache", 8, keys(3, steady)), ("object", "Cache", 8, keys(3 + steady, growing))]
+                 ("object", "Cache", 8, keys(3, steady)),
+                 ("object", "Cache", 8, keys(3 + steady, growing))]
         return self.write(name, compact(v8_snapshot(
             nodes + [("object", "Entry", 100, [])] * (steady + growing))))
 

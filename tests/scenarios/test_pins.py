@@ -105,6 +105,16 @@ class Replay(Scenario):
                                                    0x200000: "LargeAndAlive",
                                                    0x300000: "LargeAndLate"})
 
+    def test_a_background_collection_may_turn_out_to_be_blocking(self):
+        trace = ClrTrace()
+        trace.allocate(0x1000, BYTES, "Dead")
+        trace.allocate(0x2000, BYTES, "Moved")
+        trace.start(is_background=True)
+        trace.bulk(22, "PPQ", [(0x2000, 0x1000, 100)])
+        trace.end()
+        pin_all(trace, 0x1000, 0x2000)
+        self.assertEqual(self.allocations(trace), {0x1000: "Moved", 0x2000: None})
+
     def test_a_lost_collection_makes_earlier_allocations_unknown(self):
         trace = ClrTrace()
         trace.allocate(0x1000, BYTES, "Doubtful")

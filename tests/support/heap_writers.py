@@ -54,7 +54,8 @@ def gcdump(nodes, addresses=None, scales=None, segments=(), version=10, log="", 
         records += signed(numbers[name] << 1 | 1) + signed(size) + signed(len(children))
         records += b"".join(signed(child - index) for child in children)
     out = text("!FastSerialization.1") + opening("GCHeapDump", version, min(version, 8))
-    out += opening("Graphs.MemoryGraph", 1, int(bool(type_ids))) + struct.pack("<qii", 0, 0, len(types))
+    out += opening("Graphs.MemoryGraph", 1, int(bool(type_ids)))
+    out += struct.pack("<qii", 0, 0, len(types))
     for name in types:
         out += text(None if name in (type_ids or ()) else name) + struct.pack("<i", -1) + text(None)
     out += struct.pack(f"<i{len(nodes)}Ii", len(nodes), *offsets, len(records)) + records
@@ -67,7 +68,8 @@ def gcdump(nodes, addresses=None, scales=None, segments=(), version=10, log="", 
 
     listed = struct.pack("<i", len(segments)) + b"".join(
         opening("GCHeapDumpSegment", 1, 1) + struct.pack("<7Q", *ends) + b"\6" for ends in segments)
-    process = text(log) + struct.pack("<q", 0) + text("box") + text("app") + struct.pack("<iqq", pid, 0, 0)
+    process = text(log) + struct.pack("<q", 0) + text("box") + text("app")
+    process += struct.pack("<iqq", pid, 0, 0)
     if version < 8:
         return out + b"\0" * 25 + process * (version >= 5) + listed * (version >= 6) + \
             b"\1" * (version >= 7) + b"\6"
@@ -97,7 +99,8 @@ def v8_snapshot(nodes, node_fields=("type", "name", "id", "self_size", "edge_cou
     meta = dict(node_fields=node_fields, edge_fields=edge_fields,
                 node_types=[NODE_KINDS if field == "type" else "number" for field in node_fields],
                 edge_types=[EDGE_KINDS if field == "type" else "number" for field in edge_fields])
-    header = dict(meta=meta, node_count=len(nodes), edge_count=len(edge_numbers) // len(edge_fields))
+    header = dict(meta=meta, node_count=len(nodes),
+                  edge_count=len(edge_numbers) // len(edge_fields))
     return dict(snapshot=header, nodes=node_numbers, edges=edge_numbers, strings=list(strings))
 
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "formats/v8heap/detached.h"
 #include "formats/v8heap/numbers.h"
 
 enum { LONGEST_NAME = 1000, LONGEST_PREVIEW = 100 };
@@ -15,6 +16,7 @@ enum edge_role { EDGE_NAMED, EDGE_INDEXED, EDGE_INTERNAL, EDGE_SHORTCUT, EDGE_WE
 struct node_kind {
     enum naming naming;
     uint32_t type; /* for nodes that have no name of their own */
+    bool is_native;
 };
 
 struct graph_reader {
@@ -26,6 +28,7 @@ struct graph_reader {
     /* By string, and 0 until needed; otherwise one more than the id. */
     uint32_t *types[NAMING_COUNT], *labels, *previews;
     uint32_t pair_label;
+    attachments attachments;
     uint32_t holder; /* the node whose edges are being read */
     uint64_t edges_claimed, bad_records;
     struct buffer text;
@@ -45,9 +48,8 @@ static strata_error *intern_text_as_type(struct graph_reader *reader, uint32_t *
 static strata_error *learn_node_kind(struct graph_reader *reader, uint32_t word)
 {
     const struct v8_outline *outline = reader->outline;
-    struct node_kind kind = {NAMED_BY_KIND};
-    if (is_word(outline, word, "object") || is_word(outline, word, "native") ||
-        is_word(outline, word, "synthetic"))
+    struct node_kind kind = {.is_native = is_word(outline, word, "native")};
+    if (kind.is_native || is_word(outline, word, "object") || is_word(outline, word, "synthetic"))
         kind.naming = NAMED_BY_ITSELF;
     else if (is_word(outline, word, "closure"))
         kind.naming = NAMED_AS_CLOSURE;
@@ -137,6 +139,12 @@ static strata_error *add_node(struct graph_reader *reader, const uint64_t *recor
         TRY(intern_string(reader, reader->previews, name, &preview));
     if (reader->previews)
         TRY(vec_push(&heap->previews, preview));
+
+    if (kind.is_native && outline->node.detachedness != NO_INDEX) {
+        uint64_t state = record[outline->node.detachedness];
+        TRY(vec_extend(&reader->attachments, (size_t)heap_object_count(heap) + 1, NOT_NATIVE));
+        vec_last(&reader->attachments) = state <= DETACHED ? (uint8_t)state : ATTACHMENT_UNKNOWN;
+    }
 
     TRY(heap_add_object(heap, type, record[outline->node.size], record[outline->node.id]));
     reader->edges_claimed += MIN(record[outline->node.edge_count], UINT32_MAX);
@@ -299,6 +307,7 @@ static strata_error *read_graph(struct graph_reader *reader)
     uint32_t *firsts = heap->first_references.items;
     for (size_t i = heap_object_count(heap); firsts[i] > heap->references.count; i--)
         firsts[i] = (uint32_t)heap->references.count;
+    TRY(mark_detached_nodes(heap, &reader->attachments));
     return note_damage(reader, damage_offset);
 }
 
@@ -309,6 +318,7 @@ strata_error *v8_graph_read(const struct v8_outline *outline, const struct heap_
     strata_error *error = read_graph(&reader);
     vec_free(&reader.node_kinds);
     vec_free(&reader.edge_roles);
+    vec_free(&reader.attachments);
     for (size_t i = 0; i < NAMING_COUNT; i++)
         free(reader.types[i]);
     free(reader.labels);

@@ -129,15 +129,22 @@ static strata_error *index_strings(struct scanner *scanner)
     return NULL;
 }
 
+static uint32_t field_position(const json_t *meta, const char *list, const char *name)
+{
+    const json_t *fields = json_object_get(meta, list);
+    for (uint32_t i = 0; i < json_array_size(fields); i++) {
+        const char *text = json_string_value(json_array_get(fields, i));
+        if (text && strcmp(text, name) == 0)
+            return i;
+    }
+    return NO_INDEX;
+}
+
 static strata_error *find_field(const json_t *meta, const char *list, const char *name,
                                 uint32_t *ret)
 {
-    const json_t *fields = json_object_get(meta, list);
-    for (*ret = 0; *ret < json_array_size(fields); ++*ret) {
-        const char *text = json_string_value(json_array_get(fields, *ret));
-        if (text && strcmp(text, name) == 0)
-            return NULL;
-    }
+    if ((*ret = field_position(meta, list, name)) != NO_INDEX)
+        return NULL;
     return error_unsupported("the snapshot's header has no '%s' in meta.%s", name, list);
 }
 
@@ -174,6 +181,7 @@ static strata_error *read_layout(struct v8_outline *outline, const json_t *heade
     TRY(find_field(meta, "edge_fields", "type", &outline->edge.type));
     TRY(find_field(meta, "edge_fields", "name_or_index", &outline->edge.name));
     TRY(find_field(meta, "edge_fields", "to_node", &outline->edge.target));
+    outline->node.detachedness = field_position(meta, "node_fields", "detachedness");
     outline->nodes.claimed_count = count_in(header, "node_count");
     outline->edges.claimed_count = count_in(header, "edge_count");
     outline->root_offset = count_in(header, "root_index");

@@ -28,6 +28,7 @@ struct v8_outline {
     /* Positions within a record. */
     struct {
         uint32_t type, name, id, size, edge_count;
+        uint32_t detachedness; /* NO_INDEX in older snapshots */
     } node;
     struct {
         uint32_t type, name, target;

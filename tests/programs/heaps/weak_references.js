@@ -3,7 +3,7 @@ class Key {}
 class Value {
     rows = new Array(1000).fill(0);
 }
-globalThis.keys = Array.from({ length: 10 }, () => new Key());
+const keys = (globalThis.keys = Array.from({ length: 10 }, () => new Key()));
 globalThis.table = new WeakMap(keys.map((key) => [key, new Value()]));
 globalThis.watcher = new WeakRef(keys[0]);
 globalThis.bound = Math.max.bind(null, new Array(500).fill(0));
