@@ -1,2 +1,4 @@
-add_executable(repeat_etl EXCLUDE_FROM_ALL bench/programs/repeat_etl.c)
-target_link_libraries(repeat_etl PRIVATE strata_core)
+foreach(tool repeat_etl repeat_nettrace)
+  add_executable(${tool} EXCLUDE_FROM_ALL bench/programs/${tool}.c)
+  target_link_libraries(${tool} PRIVATE strata_core)
+endforeach()

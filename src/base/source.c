@@ -10,7 +10,7 @@
 
 /* docs/limits.md explains these. */
 enum { MAX_MEMBERS = 20000, MAX_ARCHIVE_NESTING = 3, MAX_FOLDER_DEPTH = 6, MAX_EXPANSION = 250 };
-static const uint64_t ALWAYS_ALLOWED_SIZE = 256 << 20;
+static const uint64_t ALWAYS_ALLOWED_SIZE = 128 << 20;
 
 static bool is_archive(struct bytes head)
 {
