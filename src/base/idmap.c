@@ -4,12 +4,14 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "base/pages.h"
+
 static strata_error *grow(struct idmap *map)
 {
     if (map->count >= NO_INDEX / 2)
         return error_limit("more than %u distinct keys in one table", NO_INDEX / 2);
     struct idmap larger = {.count = map->count, .capacity = map->slots ? map->capacity * 2 : 16};
-    larger.slots = malloc(larger.capacity * sizeof *larger.slots);
+    larger.slots = pages_alloc(larger.capacity, sizeof *larger.slots);
     TRY(allocated(larger.slots));
     larger.seed = (uintptr_t)larger.slots * 0x94D049BB133111EB;
     idmap_clear(&larger);

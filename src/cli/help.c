@@ -39,7 +39,8 @@ void print_overview(FILE *out)
           out);
     print_command_list(out, "");
     fputs("\nFILE may be compressed, a zip, a folder, or - for standard input.\n"
-          "`strata COMMAND --help` gives a command's options and examples.\n\n"
+          "`strata COMMAND --help` gives a command's options and examples.\n"
+          "`strata --generate man|bash|zsh` writes the manual page or completions.\n\n"
           "Examples:\n"
           "  strata top app.nettrace\n"
           "  strata flame PerfViewData.etl.zip -p MyApp -o flame.svg\n",

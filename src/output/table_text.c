@@ -53,6 +53,22 @@ static void write_indent(struct buffer *out, double depth)
     }
 }
 
+/* Values carry their own unit, so the heading drops it, unless that makes two alike. */
+static void write_heading(struct buffer *out, const struct table *table,
+                          const struct column *column)
+{
+    struct bytes name = bytes_of(column->name);
+    const char *suffix = unit_name(column->unit);
+    struct bytes stem = bytes_at(name.data, name.size - MIN(name.size, strlen(suffix) + 1));
+    bool drops_unit = column->unit != UNIT_NONE && column->unit != UNIT_COUNT && stem.size &&
+                      name.data[stem.size] == '_' &&
+                      strcmp(column->name + stem.size + 1, suffix) == 0;
+    for (size_t i = 0; column->unit != UNIT_PERCENT && i < table->columns.count; i++)
+        drops_unit &= !bytes_are(stem, table->columns.items[i].name);
+    write_plain(out, drops_unit ? stem : name);
+    buffer_text(out, drops_unit && column->unit == UNIT_PERCENT ? " %" : "");
+}
+
 /* `row` is SIZE_MAX for the heading. The text is in the writer's scratch buffer. */
 static struct bytes render(const struct text_layout *layout, size_t row, uint32_t index)
 {
@@ -60,14 +76,7 @@ static struct bytes render(const struct text_layout *layout, size_t row, uint32_
     const struct column *column = &layout->table->columns.items[index];
     buffer_clear(text);
     if (row == SIZE_MAX) {
-        /* Values carry their own unit, so the heading need not claim another. */
-        struct bytes name = bytes_of(column->name);
-        const char *suffix = column->unit == UNIT_PERCENT ? "percent" : unit_name(column->unit);
-        size_t stem = name.size - MIN(name.size, strlen(suffix) + 1);
-        bool has_suffix = column->unit != UNIT_NONE && column->unit != UNIT_COUNT && stem &&
-                          name.data[stem] == '_' && strcmp(column->name + stem + 1, suffix) == 0;
-        write_plain(text, has_suffix ? bytes_at(name.data, stem) : name);
-        buffer_text(text, has_suffix && column->unit == UNIT_PERCENT ? " %" : "");
+        write_heading(text, layout->table, column);
         return buffer_contents(text);
     }
     const struct cell *cell = table_at(layout->table, row, index);
