@@ -64,7 +64,7 @@ export function capitalised(text: string): string {
 export function columnTitle({ name, unit }: Pick<Column, "name" | "unit">): string {
   const words = name
     .replace(/_ms$/, unit === "time_ms" ? " (ms)" : "")
-    .replace(/_us$/, "")
+    .replace(/(_us|(?<=_second)_bytes)$/, "")
     .replace(/_percent$/, " %")
     .replace(/^delta_/, "Δ ")
     .replaceAll("_", " ");
@@ -88,6 +88,9 @@ export function splitName(name: string): NameParts {
 
 /** "Type.Method", for where there is little room. */
 export function shortName(name: string): string {
-  const { module, method } = splitName(name);
-  return (module && /[\w`+<>|]+\.\.?[\w`<>|$]+$/.exec(method)?.[0]) || method;
+  const { method } = splitName(name);
+  const bare = method.replace(/(`\d+(\+\w+)*)\[.*\](?=\.)/, "$1");
+  return (
+    /[\w`+<>|]+\.(\.c?ctor|([A-Z<]|[a-z]+_)[\w`+<>|$[\]]*)$/.exec(bare.slice(-200))?.[0] ?? method
+  );
 }

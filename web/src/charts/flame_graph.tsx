@@ -30,9 +30,13 @@ export function FlameGraph({
   const [scrollTop, setScrollTop] = useState(0);
   const { cursor, hover, menu, onKeyDown, mouse } = useFlameInput(flame, scroller, commands);
   useLayoutEffect(() => {
-    const context = freshContext(canvas.current, size);
-    if (context)
-      paintFlame(context, { ...size, flame, scrollTop, selectedName, cursor, isSearching });
+    // Once a frame at most, and after any query for more detail has been sent.
+    const frame = requestAnimationFrame(() => {
+      const context = freshContext(canvas.current, size);
+      if (context)
+        paintFlame(context, { ...size, flame, scrollTop, selectedName, cursor, isSearching });
+    });
+    return () => cancelAnimationFrame(frame);
   }, [flame, size, scrollTop, selectedName, cursor, isSearching, isDark()]);
   useLayoutEffect(() => {
     scroller.current?.scrollTo(0, (flame.zoomDepth - LEVELS_ABOVE_ZOOM) * LEVEL_HEIGHT);
@@ -70,7 +74,7 @@ export function FlameGraph({
             </span>
           )}
         </span>
-        {legend}
+        {!isSearching && legend}
       </div>
       {hover?.box && (
         <Tooltip x={hover.x} y={hover.y}>

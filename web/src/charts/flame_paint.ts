@@ -29,10 +29,10 @@ function fillOf({ row = {}, name }: Box, flame: Flame): string {
 /** The fullest form of the name that fits. */
 function labelOf(context: CanvasRenderingContext2D, name: string, room: number): string {
   const fits = (text: string): boolean =>
-    text.length * 3 < room && context.measureText(text).width <= room;
+    text.length * 4 < room && context.measureText(text).width <= room;
   const { module, method } = splitName(name);
   const short = shortName(name);
-  const last = module ? short.slice(short.indexOf(".") + 1) : short;
+  const last = module || short !== method ? short.slice(short.indexOf(".") + 1) : short;
   const whole = [name, module + method, method, short, last].find(fits);
   if (whole) return whole;
   let size = Math.floor((last.length * room) / context.measureText(last).width);

@@ -38,7 +38,8 @@ function colour(hue: number, saturation: number, lightness: number): string {
 /** From -1 to 1, and always the same for a text. */
 function scatter(text: string): number {
   let hash = 0;
-  for (let i = 0; i < text.length; i++) hash = Math.imul(hash ^ text.charCodeAt(i), 0x9e3779b1);
+  for (let i = 0; i < Math.min(text.length, 100); i += 3)
+    hash = Math.imul(hash ^ text.charCodeAt(i), 0x9e3779b1);
   return text ? hash / 2 ** 31 : 0;
 }
 
@@ -46,7 +47,12 @@ function scatter(text: string): number {
 export function frameColour(kind: string, name = ""): string {
   const [hue, saturation, lightness] = KINDS[kind] ?? MARKER;
   const module = name.slice(0, name.indexOf("!") + 1);
-  return colour(hue + 10 * scatter(module), saturation, lightness + 5 * scatter(name));
+  // Whole numbers make few distinct colours, which a canvas parses once each.
+  return colour(
+    hue + Math.round(10 * scatter(module)),
+    saturation,
+    lightness + Math.round(5 * scatter(name)),
+  );
 }
 
 /** From -1, gone, through 0, unchanged, to 1, new. */

@@ -8,7 +8,6 @@ const LEAST_DRAG = 3;
 export interface RangeChoice {
   selection?: Range;
   onSelect?: (range: Range) => void;
-  onClick?: (time: number) => void;
 }
 
 interface RangePickerProps extends RangeChoice {
@@ -18,7 +17,7 @@ interface RangePickerProps extends RangeChoice {
 }
 
 /** Lies over charts, shows the chosen range, and lets a new one be dragged. */
-export function RangePicker({ range, onSelect, onHover, ...props }: RangePickerProps): VNode {
+export function RangePicker({ range, onSelect, onHover, selection }: RangePickerProps): VNode {
   const [anchor, setAnchor] = useState<{ time: number; x: number }>();
   const [pointer, setPointer] = useState<number>();
   const timeAt = (event: PointerEvent): number => {
@@ -40,11 +39,10 @@ export function RangePicker({ range, onSelect, onHover, ...props }: RangePickerP
   };
   const onPointerUp = (event: PointerEvent): void => {
     setAnchor(undefined);
-    if (!anchor) return;
-    if (Math.abs(event.clientX - anchor.x) < LEAST_DRAG) props.onClick?.(anchor.time);
-    else onSelect?.(between(anchor.time, timeAt(event)));
+    if (anchor && Math.abs(event.clientX - anchor.x) >= LEAST_DRAG)
+      onSelect?.(between(anchor.time, timeAt(event)));
   };
-  const shown = anchor && pointer !== undefined ? between(anchor.time, pointer) : props.selection;
+  const shown = anchor && pointer !== undefined ? between(anchor.time, pointer) : selection;
   const percent = (time: number): string => `${shareOf(time, range) * 100}%`;
   return (
     <div

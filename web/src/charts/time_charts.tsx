@@ -2,7 +2,14 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import type { Result } from "../data/result";
-import { type Range, type Series, type TimeLine, rangeOf, seriesOf } from "../data/timeline";
+import {
+  type Range,
+  type Series,
+  type TimeLine,
+  peakOf,
+  rangeOf,
+  seriesOf,
+} from "../data/timeline";
 import { columnTitle, quantity } from "../format";
 import { Swatch } from "./flame_captions";
 import { Lane } from "./lane";
@@ -80,8 +87,8 @@ function PlotRow(props: RowProps): VNode {
         <h3>{seriesTitle(series.id)}</h3>
         {series.lines.map((line, i) => (
           <Label title={line.name} value={readout(line, props)}>
-            <Swatch colour={seriesColour(i)} />
-            {line.name || seriesTitle(series.id)}
+            {line.name && <Swatch colour={seriesColour(i)} />}
+            {line.name}
           </Label>
         ))}
       </div>
@@ -92,7 +99,7 @@ function PlotRow(props: RowProps): VNode {
 
 function LaneRows(props: RowProps): VNode {
   const { series, range, threadLink } = props;
-  const fullValue = series.unit === "percent" ? 100 : undefined;
+  const fullValue = series.unit === "percent" ? peakOf(series) : undefined;
   return (
     <div class="lanes">
       <h3>{seriesTitle(series.id)}</h3>

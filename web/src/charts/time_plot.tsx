@@ -43,7 +43,8 @@ function plotOptions(series: Series, range: Range, hasAxis: boolean): Partial<uP
         stroke: themeValue("faint"),
         grid: { stroke: themeValue("rule-soft"), width: 1 },
         ticks: { show: false },
-        values: (_plot, values) => values.map((value) => quantity(value, series.unit)),
+        values: (_plot, values) =>
+          values.map((value) => quantity(value, series.unit).replace(/\.0+\b/, "")),
       },
     ],
     series: [

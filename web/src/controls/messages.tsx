@@ -9,21 +9,45 @@ export function Prose({ text }: { text: string }): VNode {
   return <>{pieces.map((piece, i) => (i % 2 ? <code>{piece}</code> : piece))}</>;
 }
 
-export function Notes({ notes }: { notes: Note[] }): VNode | null {
-  if (!notes.length) return null;
+function Badge({ kind }: { kind: string }): VNode {
+  return kind === "info" ? (
+    <span class="badge">note</span>
+  ) : (
+    <span class="badge warning">{kind.replaceAll("_", " ")}</span>
+  );
+}
+
+export function Notes({ notes }: { notes: Note[] }): VNode {
   return (
     <ul class="notes" aria-label="Notes on the data">
       {notes.map(({ kind, text }) => (
         <li>
-          <span class={`badge ${kind === "info" ? "" : "warning"}`}>
-            {kind === "info" ? "note" : kind.replaceAll("_", " ")}
-          </span>
+          <Badge kind={kind} />
           <span>
             <Prose text={text} />
           </span>
         </li>
       ))}
     </ul>
+  );
+}
+
+/** One line with every kind of note and the first text, which opens to show them all. */
+export function FoldedNotes({ notes }: { notes: Note[] }): VNode | null {
+  if (!notes[0]) return null;
+  return (
+    <details class="folded-notes">
+      <summary>
+        {[...new Set(notes.map(({ kind }) => kind))].map((kind) => (
+          <Badge kind={kind} />
+        ))}
+        <span class="first">
+          <Prose text={notes[0].text} />
+        </span>
+        <span class="more">{notes.length > 1 ? `${notes.length} notes` : "1 note"}</span>
+      </summary>
+      <Notes notes={notes} />
+    </details>
   );
 }
 

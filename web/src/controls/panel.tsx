@@ -8,7 +8,7 @@ import { useFile } from "../data/session";
 import type { Answer } from "../data/use_answer";
 import { SCOPE_KEYS, cleared, go, isOn } from "../state/url";
 import { copyText } from "./menu";
-import { Empty, Loading, Notes } from "./messages";
+import { Empty, FoldedNotes, Loading } from "./messages";
 
 interface CommandBarProps {
   request: Request;
@@ -89,7 +89,7 @@ export function Panel({ request, answer, children, ...props }: PanelProps): VNod
     <section class={`panel ${props.class ?? ""}`} aria-label={props.title} aria-busy={isLoading}>
       {props.title && <h2>{props.title}</h2>}
       <div class="panel-body">{content()}</div>
-      {!props.hidesNotes && <Notes notes={(failure ?? result)?.notes ?? []} />}
+      {!props.hidesNotes && <FoldedNotes notes={(failure ?? result)?.notes ?? []} />}
       <CommandBar request={request} status={props.status} controls={props.controls} />
     </section>
   );

@@ -13,6 +13,7 @@ export interface Point extends Range {
 
 export interface TimeLine {
   name: string;
+  pid: string;
   tid: string;
   points: Point[];
 }
@@ -23,23 +24,33 @@ export interface Series {
   lines: TimeLine[];
 }
 
+/** Lines of one name, such as two processes' heaps, get their process id added. */
+function tellApart(lines: TimeLine[]): void {
+  const isAmbiguous = (line: TimeLine): boolean =>
+    !line.tid && lines.some(({ name, pid }) => name === line.name && pid !== line.pid);
+  for (const line of lines.filter(isAmbiguous)) line.name = `${line.name} (${line.pid})`.trim();
+}
+
 export function seriesOf(result: Result): Series[] {
   const series = new Map<string, Series>();
   const lines = new Map<string, TimeLine>();
   for (const row of result.rows) {
-    const [id = "", name = "", pid, tid = ""] = [row.series, row.name, row.pid, row.tid].map(
+    const [id = "", name = "", pid = "", tid = ""] = [row.series, row.name, row.pid, row.tid].map(
       textOf,
     );
     const key = JSON.stringify([id, name, pid, tid]);
     let line = lines.get(key);
     if (!line) {
-      lines.set(key, (line = { name, tid, points: [] }));
+      lines.set(key, (line = { name, pid, tid, points: [] }));
       if (!series.has(id)) series.set(id, { id, unit: textOf(row.unit) as Unit, lines: [] });
       series.get(id)?.lines.push(line);
     }
     const start = numberOf(row.start_ms);
     line.points.push({ start, end: numberOf(row.end_ms), value: numberOf(row.value) });
   }
+  for (const { lines: siblings } of series.values()) tellApart(siblings);
+  // A generation gets the colour that it has in the chart of the heap.
+  series.get("gc")?.lines.sort((a, b) => a.name.localeCompare(b.name));
   return [...series.values()];
 }
 
@@ -52,4 +63,10 @@ export function rangeOf(result: Result): Range {
 /** Where `time` is in the range, from 0 to 1. */
 export function shareOf(time: number, { start, end }: Range): number {
   return Math.max(0, Math.min(1, (time - start) / (end - start)));
+}
+
+export function peakOf({ lines }: Series): number {
+  return lines
+    .flatMap(({ points }) => points)
+    .reduce((most, { value }) => Math.max(most, value), 0);
 }

@@ -60,7 +60,7 @@ function TableSection(props: { part: string; title: string; highlight?: string }
     <Section {...props}>
       {(result) => (
         <>
-          {["gc", "frames"].includes(props.part) && <Summaries result={result} />}
+          {["gc", "frames"].includes(props.part) && <Summaries result={result} isOpen />}
           <div class="split" style={{ flex: "none", height: height(result) }}>
             <StaticTable label={props.title} table={result} highlight={props.highlight} />
           </div>

@@ -54,6 +54,7 @@ function TimeStrip(): VNode {
   }, [result]);
   return (
     <div class="time-strip" title="Drag to narrow every view to a stretch of time">
+      {result && !series && <span class="faint">Drag to choose a time range</span>}
       {result && series && <TimePlot series={series} range={rangeOf(result)} hasAxis={false} />}
       {result && (
         <RangePicker range={rangeOf(result)} selection={chosenRange()} onSelect={chooseRange} />

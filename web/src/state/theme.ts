@@ -3,12 +3,15 @@ import { adjust, param } from "./url";
 
 const systemIsDark = matchMedia("(prefers-color-scheme: dark)");
 
+let theme = "";
+
 export function isDark(): boolean {
-  return param("theme") ? param("theme") === "dark" : systemIsDark.matches;
+  return theme === "dark";
 }
 
 export function applyTheme(): void {
-  document.documentElement.dataset.theme = isDark() ? "dark" : "light";
+  const wanted = param("theme") || (systemIsDark.matches ? "dark" : "light");
+  if (wanted !== theme) document.documentElement.dataset.theme = theme = wanted;
 }
 
 export function toggleTheme(): void {

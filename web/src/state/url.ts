@@ -6,26 +6,20 @@ export const PATTERN_KEYS = ["preset", "group", "fold", "include", "exclude", "f
 /** These go along to other views; the rest belong to the view that set them. */
 const SHARED_KEYS = ["theme", "file", "base", "metric", "snapshot", ...SCOPE_KEYS, ...PATTERN_KEYS];
 
-let parsed = { hash: "", state: new URLSearchParams() };
+let state = new URLSearchParams(location.hash.slice(1));
 const listeners: (() => void)[] = [];
-
-function state(): URLSearchParams {
-  const { hash } = location;
-  if (hash !== parsed.hash) parsed = { hash, state: new URLSearchParams(hash.slice(1)) };
-  return parsed.state;
-}
 
 /** "" if it is not set. */
 export function param(key: string): string {
-  return state().get(key) ?? "";
+  return state.get(key) ?? "";
 }
 
 export function params(key: string): string[] {
-  return state().getAll(key);
+  return state.getAll(key);
 }
 
 export function isOn(key: string): boolean {
-  return state().has(key);
+  return state.has(key);
 }
 
 export function numberParam(key: string): number | undefined {
@@ -48,13 +42,14 @@ export function cleared(keys: string[]): Options {
 
 /** A change that names a view starts it afresh. */
 export function linkTo(change: Options): string {
-  const kept = [...state()].filter(
+  const kept = [...state].filter(
     ([key]) => !(key in change) && (!("view" in change) || SHARED_KEYS.includes(key)),
   );
   return `#${new URLSearchParams([...optionPairs(change), ...kept])}`;
 }
 
 function notify(): void {
+  state = new URLSearchParams(location.hash.slice(1));
   for (const listener of listeners) listener();
 }
 
@@ -72,5 +67,5 @@ export function adjust(change: Options): void {
 
 export function onUrlChange(listener: () => void): void {
   listeners.push(listener);
-  addEventListener("hashchange", listener);
+  addEventListener("hashchange", notify);
 }

@@ -32,14 +32,10 @@ export interface GridProps {
   };
 }
 
-/** The first wide column gets the most of the room that is left. */
 function template(columns: GridColumn[]): string {
-  const first = columns.find((column) => column.is_wide);
-  const track = (column: GridColumn): string =>
-    column.is_wide
-      ? `minmax(${column.width}px, ${column === first ? 3 : 2}fr)`
-      : `${column.width}px`;
-  return columns.map(track).join(" ");
+  return columns
+    .map(({ width, growth }) => (growth ? `minmax(${width}px, ${growth}fr)` : `${width}px`))
+    .join(" ");
 }
 
 function largest(rows: Row[], column: string): number {

@@ -1,12 +1,14 @@
 // Which columns a table shows, in what order and how wide.
-import type { Column, Row, Table } from "../data/result";
+import type { Column, Table } from "../data/result";
 import { columnTitle, rowText } from "../format";
 
 export interface GridColumn extends Column {
   title: string;
   isNumeric: boolean;
-  /** In pixels; the least, for a wide column. */
+  /** In pixels. */
   width: number;
+  /** Its share of the room that is left. */
+  growth: number;
 }
 
 export interface Sort {
@@ -29,8 +31,10 @@ function textWidth(text: string, font: string): number {
   return Math.ceil(ruler.measureText(text.slice(0, 200)).width);
 }
 
-function layOutColumn(column: Column, rows: Row[], family: string): GridColumn {
-  const title = columnTitle(column);
+function layOutColumn(column: Column, table: Table, family: string): GridColumn {
+  const { rows, columns } = table;
+  const hasNamesake = columns.some(({ name }) => `${name}_ms` === column.name);
+  const title = columnTitle(column) + (hasNamesake ? " time" : "");
   const longest = rows
     .map((row) => rowText(row, column))
     .reduce((a, b) => (b.length > a.length ? b : a), "");
@@ -40,11 +44,16 @@ function layOutColumn(column: Column, rows: Row[], family: string): GridColumn {
       textWidth(title, `600 12px ${family}`) + SORT_MARK,
       textWidth(longest.replace(/\d/g, "0"), `13px ${family}`) + 4,
     );
+  const isNumeric = column.unit !== "" || rows.some((row) => typeof row[column.name] === "number");
+  const isIndented =
+    "depth" in (rows[0] ?? {}) && column === columns.find(({ is_wide }) => is_wide);
+  const grows = column.is_wide && (isIndented || needed > WIDEST / 2 || column === columns.at(-1));
   return {
     ...column,
     title,
-    isNumeric: column.unit !== "" || rows.some((row) => typeof row[column.name] === "number"),
-    width: Math.min(needed, column.is_wide ? LEAST_WIDE : WIDEST),
+    isNumeric,
+    growth: !grows ? 0 : isIndented ? 2 : 1,
+    width: Math.min(needed, grows ? LEAST_WIDE : WIDEST),
   };
 }
 
@@ -55,6 +64,8 @@ export interface ColumnChoice {
   shown?: string[];
   /** Texts to put last, with the room that is left. */
   wide?: string[];
+  /** Leaves out the columns that no row has a value in. */
+  hidesEmpty?: boolean;
 }
 
 /** A row's colour shows these. */
@@ -69,14 +80,17 @@ export function layOutColumns(
   const { hidden = [], shown = [], wide = [] } = choice;
   const family = getComputedStyle(document.body).fontFamily;
   const rows = [...table.rows.slice(0, SAMPLED_ROWS), ...table.rows.slice(-1)];
+  const isEmpty = (name: string): boolean => table.rows.every((row) => row[name] == null);
   const isWanted = ({ name, is_detail }: Column): boolean =>
-    showsAll || (is_detail ? [...shown, ...wide].includes(name) : !hidden.includes(name));
+    (is_detail ? [...shown, ...wide].includes(name) : !hidden.includes(name)) &&
+    !(choice.hidesEmpty && isEmpty(name));
   const place = ({ name, is_wide }: Column): number =>
     wide.includes(name) ? 2 + wide.indexOf(name) : Number(is_wide ?? false);
-  return table.columns
-    .filter((column) => isWanted(column) && !NEVER_SHOWN.includes(column.name))
+  const columns = table.columns
+    .filter((column) => (showsAll || isWanted(column)) && !NEVER_SHOWN.includes(column.name))
     .sort((a, b) => place(a) - place(b))
-    .map((column) => layOutColumn({ ...column, is_wide: place(column) > 0 }, rows, family));
+    .map((column) => ({ ...column, is_wide: place(column) > 0 }));
+  return columns.map((column) => layOutColumn(column, { columns, rows }, family));
 }
 
 export function isDescending(column: Column, sort: Sort): boolean {

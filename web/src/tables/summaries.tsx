@@ -5,7 +5,8 @@ import { columnTitle, rowText } from "../format";
 import { StaticTable } from "./static_table";
 import { ROW_HEIGHT } from "./row_window";
 
-const MOST_ROWS_IN_SIGHT = 7;
+const MOST_ROWS_IN_SIGHT = 4;
+const ROOMY_HEIGHT = 850;
 
 /** A table of keys and values, or of one row, as pairs of label and figure. */
 export function pairsOf({ columns, rows }: Table): [string, string][] | undefined {
@@ -35,21 +36,30 @@ export function Figures({ pairs, ...props }: { pairs: [string, string][]; class:
   );
 }
 
-function Summary({ table }: { table: Table }): VNode {
+function Summary({ table, isOpen }: { table: Table; isOpen: boolean }): VNode {
   const pairs = pairsOf(table);
   if (pairs) return <Figures pairs={pairs} class="figures" />;
   const height = (Math.min(table.rows.length, MOST_ROWS_IN_SIGHT + 0.5) + 1.25) * ROW_HEIGHT;
   return (
-    <section class="summary">
-      <h3>{table.title}</h3>
+    <details class="summary" open={isOpen}>
+      <summary>{table.title}</summary>
       <div class="split" style={{ height }}>
         <StaticTable label={table.title ?? ""} table={table} />
       </div>
-    </section>
+    </details>
   );
 }
 
-export function Summaries({ result }: { result: Result }): VNode | null {
+interface SummariesProps {
+  result: Result;
+  /** Whether tables start unfolded. By default they do where the window has room. */
+  isOpen?: boolean;
+}
+
+export function Summaries({
+  result,
+  isOpen = innerHeight >= ROOMY_HEIGHT,
+}: SummariesProps): VNode | null {
   const tables = Object.values(result.summary ?? {}).filter((table): table is Table =>
     Boolean(table?.rows.length),
   );
@@ -57,7 +67,7 @@ export function Summaries({ result }: { result: Result }): VNode | null {
   return (
     <div class="summaries">
       {tables.map((table) => (
-        <Summary table={table} />
+        <Summary table={table} isOpen={isOpen} />
       ))}
     </div>
   );

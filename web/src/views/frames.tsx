@@ -1,51 +1,69 @@
 import type { VNode } from "preact";
+import type { Action } from "../controls/menu";
 import { type Row, numberOf, textOf } from "../data/result";
 import { useFile } from "../data/session";
 import type { Range } from "../data/timeline";
 import { useAnswer } from "../data/use_answer";
 import { chosenRange } from "../state/time_range";
-import { go, param } from "../state/url";
+import { adjust, go, linkTo, param } from "../state/url";
 import { QueryTable } from "../tables/query_table";
 import { Summaries } from "../tables/summaries";
 import { TimePanel, WHOLE_TIME } from "./timeline";
 
-function spanOf(row: Row): Range {
-  return { start: numberOf(row.start_ms), end: numberOf(row.start_ms) + numberOf(row.duration_ms) };
+function spanOf(rows: Row[]): Range | undefined {
+  const [first, last] = [rows[0], rows.at(-1)];
+  if (!first || !last) return undefined;
+  return {
+    start: numberOf(first.start_ms),
+    end: numberOf(last.start_ms) + numberOf(last.duration_ms),
+  };
+}
+
+function frameActions({ frame }: Row): Action[] {
+  const show = (tab: string) => () =>
+    go({ view: "stacks", tab, frames: textOf(frame), start: null, end: null });
+  return [
+    { label: "Explain this frame", run: show("") },
+    { label: "Its call tree", run: show("tree") },
+  ];
 }
 
 export function Frames(): VNode {
   const file = useFile();
-  const chosen = useAnswer(param("frames") ? file.ask("frames", { rows: 1 }) : null).result
-    ?.rows[0];
-  const scopeTo = (row: Row): Record<string, string | null> => ({
-    frames: textOf(row.frame),
-    start: null,
-    end: null,
-  });
+  const frames = param("frames");
+  const request = { command: "frames", operands: [file.number], options: { frames } };
+  const rows = useAnswer(frames ? request : null).result?.rows ?? [];
   return (
-    <div class="stacked">
-      <TimePanel
-        class="fits"
-        hidesNotes
-        options={{ ...WHOLE_TIME, series: "frame" }}
-        selection={chosen ? spanOf(chosen) : chosenRange()}
-      />
-      <QueryTable
-        label="Frames"
-        request={file.ask("frames", { frames: null })}
-        naturalSort="frame"
-        highlight="duration_ms"
-        whenEmpty="No frame is in this range."
-        above={(result) => <Summaries result={result} />}
-        isSelected={({ frame }) => textOf(frame) === param("frames")}
-        actions={(row) => [
-          { label: "Explain this frame", run: () => go({ view: "stacks", ...scopeTo(row) }) },
-          {
-            label: "Its call tree",
-            run: () => go({ view: "stacks", tab: "tree", ...scopeTo(row) }),
-          },
-        ]}
-      />
-    </div>
+    <>
+      <div class="toolbar">
+        <span class="faint">
+          Click a frame, or drag across the chart, to narrow every view to it.
+        </span>
+        {frames && (
+          <a class="button" href={linkTo({ view: "stacks" })}>
+            Stacks of frame {frames}
+          </a>
+        )}
+      </div>
+      <div class="stacked">
+        <TimePanel
+          class="fits"
+          hidesNotes
+          options={{ ...WHOLE_TIME, series: "frame" }}
+          selection={spanOf(rows) ?? chosenRange()}
+        />
+        <QueryTable
+          label="Frames"
+          request={file.ask("frames", { frames: null })}
+          naturalSort="frame"
+          highlight="duration_ms"
+          whenEmpty="No frame is in this range."
+          above={(result) => <Summaries result={result} />}
+          isSelected={({ frame }) => textOf(frame) === frames}
+          onSelect={({ frame }) => adjust({ frames: textOf(frame) })}
+          actions={frameActions}
+        />
+      </div>
+    </>
   );
 }

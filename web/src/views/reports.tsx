@@ -9,10 +9,11 @@ import { QueryTable } from "../tables/query_table";
 import { Summaries } from "../tables/summaries";
 
 export function reportsOf(file: OpenFile): Command[] {
-  return file.session.commands.filter(
-    ({ name, operands }) =>
-      /^(spans|symbols|memory .*)$/.test(name) && operands.startsWith("FILE") && file.offers(name),
+  const reports = file.session.commands.filter(
+    ({ name }) => /^(spans|symbols|memory .*)$/.test(name) && file.offers(name),
   );
+  const isSummary = ({ name }: Command): number => Number(name.endsWith("summary"));
+  return reports.sort((a, b) => isSummary(b) - isSummary(a));
 }
 
 export function Reports(): VNode {
@@ -37,6 +38,7 @@ export function Reports(): VNode {
       </div>
       <QueryTable
         label={report.label}
+        highlight="bytes"
         request={file.ask(report.id)}
         whenEmpty="This report has no rows here."
         above={(result) => <Summaries result={result} />}

@@ -1,10 +1,10 @@
 import type { VNode } from "preact";
-import type { RangeChoice } from "../charts/range_picker";
 import { TimeCharts } from "../charts/time_charts";
 import { Checkbox, Select } from "../controls/fields";
 import { Panel, type PanelText } from "../controls/panel";
 import type { Options } from "../data/request";
 import { useFile } from "../data/session";
+import type { Range } from "../data/timeline";
 import { useAnswer } from "../data/use_answer";
 import { chooseRange, chosenRange } from "../state/time_range";
 import { go, isOn, linkTo, param } from "../state/url";
@@ -12,19 +12,14 @@ import { go, isOn, linkTo, param } from "../state/url";
 const POINTS = 600;
 export const WHOLE_TIME: Options = { start: null, end: null, frames: null };
 
-interface TimePanelProps extends PanelText, RangeChoice {
+interface TimePanelProps extends PanelText {
+  selection?: Range;
   options: Options;
   plotted?: string[];
 }
 
 /** Charts on which a drag chooses the page's time range. */
-export function TimePanel({
-  options,
-  plotted,
-  selection,
-  onClick,
-  ...text
-}: TimePanelProps): VNode {
+export function TimePanel({ options, plotted, selection, ...text }: TimePanelProps): VNode {
   const request = useFile().ask("timeline", { points: POINTS, ...options });
   const answer = useAnswer(request);
   return (
@@ -40,7 +35,6 @@ export function TimePanel({
             result={result}
             plotted={plotted}
             selection={selection}
-            onClick={onClick}
             onSelect={chooseRange}
             threadLink={(thread) => linkTo({ view: "stacks", thread })}
           />

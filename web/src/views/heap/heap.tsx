@@ -63,6 +63,7 @@ function Paths({ options }: { options: Options }): VNode {
     <TreeTable
       label="Paths to roots"
       isUnsortable
+      hidesEmpty
       nameColumn="type"
       wide={["via"]}
       shown={["repeats"]}
@@ -79,6 +80,7 @@ function Instances({ options }: { options: Options }): VNode {
   return (
     <QueryTable
       label="Objects"
+      hidesEmpty
       naturalSort="retained_bytes"
       whenEmpty="There is no object of this type."
       request={useFile().ask("heap objects", { ...options, type: param("type") })}
@@ -94,6 +96,7 @@ function References({ options }: { options: Options }): VNode {
   return (
     <QueryTable
       label="References"
+      hidesEmpty
       actions={({ address }) => objectActions(textOf(address)).reverse()}
       request={file.ask("heap object", options, [param("object"), file.number])}
     />

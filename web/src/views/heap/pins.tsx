@@ -24,6 +24,7 @@ export function Pins({ request }: { request: Request }): VNode {
   return (
     <QueryTable
       label="Pinned objects"
+      hidesEmpty
       request={request}
       hidden={["pinned_at", "allocated_at"]}
       whenEmpty="No object was pinned. `strata record --profile pins` records pins with stacks."

@@ -20,14 +20,19 @@ export interface Finding {
   link: Options;
 }
 
+/** The hottest path goes on to a leaf; it is worth naming as far as it has this share. */
+const HOT_PERCENT = 10;
+
 function metricOf(result: Result | undefined): string {
   return textOf(summaryRow(result, "total")?.metric);
 }
 
 function hotPath({ hot }: Answers): Finding | undefined {
   const path = [];
-  for (let [node] = buildForest(hot?.rows ?? [], "name"); node; [node] = node.children)
-    path.push(node);
+  for (let [node] = buildForest(hot?.rows ?? [], "name"); node; [node] = node.children) {
+    const isHot = numberOf(node.row.inclusive_percent) >= HOT_PERCENT && node.row.kind !== "type";
+    if (isHot || !path.length) path.push(node);
+  }
   const last = path.at(-1);
   if (!hot || !last || metricOf(hot) === "retained") return undefined;
   const caller = path
