@@ -15,6 +15,8 @@ from support import cli
 CPU = cli.FIXTURES / "recorded/cpu.nettrace"
 BEFORE = cli.FIXTURES / "recorded/heap-before.gcdump"
 AFTER = cli.FIXTURES / "recorded/heap-after.gcdump"
+ENDLESS = urllib.parse.quote(
+    "with recursive n(i) as (select 1 union all select i + 1 from n) select count(*) from n")
 
 
 def wait_until(condition):
@@ -202,6 +204,39 @@ class Guards(ServerScenario):
             raw.sendall(b"not http\r\n\r\n")
             raw.recv(100)
         self.assertEqual(server.get("api/top?file=1").status, 200)
+
+
+class Cancelling(ServerScenario):
+    def start_endless_query(self, server):
+        connection = server.send(f"api/sql?file=1&operand={ENDLESS}")
+        self.addCleanup(connection.close)
+        wait_until(lambda: server.stages() not in ([], ["waiting"]))
+        return connection
+
+    def test_an_abandoned_query_ends_and_frees_its_file(self):
+        server = self.serve(CPU, AFTER)
+        running = self.start_endless_query(server)
+        self.assertTrue(server.json("api/heap/types?file=2")["rows"])
+        impatient, patient = server.send("api/top?file=1"), server.send("api/top?file=1")
+        self.addCleanup(patient.close)
+        wait_until(lambda: server.stages()[1:] == ["waiting", "waiting"])
+        impatient.close()
+        wait_until(lambda: len(server.stages()) == 2)
+        running.close()
+        self.assertEqual(json.load(patient.getresponse()), cli.result("top", CPU))
+        self.assertEqual(server.stages(), [])
+
+    def test_a_runaway_query_meets_the_time_limit(self):
+        server = self.serve(CPU, "--time-limit", "0.3")
+        self.assertRefused(server.get(f"api/sql?file=1&operand={ENDLESS}"), 422, "--time-limit")
+        self.assertEqual(server.stages(), [])
+
+    def test_stopping_does_not_wait_for_a_query(self):
+        server = Server("--no-open", CPU)
+        try:
+            self.start_endless_query(server)
+        finally:
+            server.stop()
 
 
 class Starting(ServerScenario):
