@@ -18,7 +18,7 @@ static bool print_topic(FILE *out, enum command_topic topic, const char *prefix)
             if (!has_any)
                 fprintf(out, "\n%s:\n", titles[topic]);
             has_any = true;
-            fprintf(out, "  %-17s%s\n", (*command)->name, (*command)->summary);
+            fprintf(out, "  %-20s%s\n", (*command)->name, (*command)->summary);
         }
     }
     return has_any;
