@@ -41,6 +41,7 @@ void code_map_free(struct code_map *map)
     managed_modules_free(&map->modules);
     vec_free(&map->volumes);
     vec_free(&map->changes);
+    buffer_free(&map->scratch);
     arena_free(&map->arena);
 }
 
@@ -103,13 +104,12 @@ static strata_error *read_method(struct code_map *map, const struct event *event
                         &is_new));
     if (!is_new)
         return NULL;
-    struct cursor names = cursor_over(seen.names);
-    for (int i = 0; i < 3; i++)
-        cursor_utf16z(&names);
-    size_t size = cursor_offset(&names);
+    buffer_clear(&map->scratch);
+    write_method_name(&map->scratch, seen.names);
+    TRY(buffer_status(&map->scratch));
     struct method method = {seen.method_id, 0, seen.token, seen.flags,
-                            bytes_at(arena_copy(&map->arena, seen.names.data, size), size)};
-    TRY(allocated(method.names.data));
+                            arena_copy(&map->arena, map->scratch.data, map->scratch.size)};
+    TRY(allocated(method.name));
     TRY(managed_module_index(&map->modules, range.process, seen.module_id, &method.module));
     return vec_push(&map->methods, method);
 }

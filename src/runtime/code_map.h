@@ -32,7 +32,7 @@ struct method {
     uint64_t method_id;
     uint32_t module; /* an index in `modules` */
     uint32_t token, flags;
-    struct bytes names; /* for write_method_name() */
+    const char *name; /* Type.Method(args) */
 };
 
 /* The start of NT paths on one volume, and the drive letter that stands for it. */
@@ -63,6 +63,7 @@ struct code_map {
     struct idmap metadata_ids, mapping_ids;
     vec_u32 image_of_mapping;
 
+    struct buffer scratch;
     struct arena arena;
 };
 

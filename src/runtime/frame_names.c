@@ -134,13 +134,10 @@ static strata_error *name_method(struct namer *namer, const struct method *metho
     uint32_t *known = &namer->frame_of_method.items[method_index(namer, method)];
     if (*known == NO_INDEX) {
         const struct managed_modules *modules = &namer->map->modules;
-        buffer_clear(&namer->text);
-        write_method_name(&namer->text, method->names);
-        TRY(buffer_status(&namer->text));
         struct frame_text text = {
             .module = bytes_of(managed_module_name(modules, method->module)),
             .module_path = without_extension(modules->list.items[method->module].path),
-            .function = buffer_contents(&namer->text),
+            .function = bytes_of(method->name),
             .kind = FRAME_MANAGED,
         };
         TRY(profile_frame(namer->profile, &text, known));
