@@ -2,9 +2,9 @@
  *
  * 1. A depth-first search numbers the objects. The other passes work on these numbers. A reference
  *    from a lower number settles its part in the target's semidominator at once, so only those from
- *    higher numbers are stored.
+ *    higher numbers are listed.
  * 2. From the highest number down, a semidominator is the least one on the search tree's paths to
- *    those sources. Path halving shortens the paths as they are walked.
+ *    those sources. Balancing and path halving keep those walks to a few steps.
  * 3. From the lowest up, the immediate dominator is the nearest dominator of the search parent that
  *    is not above the semidominator. Skew-binary jump pointers bound that walk, which is otherwise
  *    quadratic on a long list whose nodes are also held by an array.
@@ -13,17 +13,26 @@
 
 #include "base/pages.h"
 
-enum { STEP = 1 << 16, PREFETCH_DISTANCE = 4, PREFETCHED_HOPS = 4 };
+enum { STEP = 1 << 16, PREFETCH_DISTANCE = 8 };
 
-/* One of a list of references to an object from objects with higher numbers. */
+/* A reference to an object that had its number already. */
 struct late_reference {
-    uint32_t source, next;
+    uint32_t source;
+    union {
+        uint32_t target;
+        uint32_t next; /* once it is in the list of the target's references from higher numbers */
+    };
 };
 
-/* Pass 2: `least` is the least semidominator from here up to, but without, `ancestor`. */
+/* Pass 2 keeps the part of the search tree that it has done as balanced trees, after Lengauer and
+ * Tarjan. A subtree is a chain of such trees, whose roots are joined by `next`. */
 struct link {
-    uint32_t ancestor, least;
+    uint32_t up;    /* the node above; in a root, IS_ROOT and the size of the chain from here on */
+    uint32_t least; /* the least semidominator from here to the top is the least of these above */
+    uint32_t next;
 };
+
+#define IS_ROOT 0x80000000u
 
 /* Pass 3. */
 struct jump {
@@ -42,6 +51,7 @@ struct finder {
     uint32_t *resume; /* by depth of the search: the next reference to follow */
     uint32_t *late_heads;
     struct late_reference *late;
+    uint32_t late_count;
     union {
         struct link *links;
         struct jump *jumps;
@@ -65,11 +75,10 @@ static inline uint32_t visit(struct finder *finder, uint32_t object, uint32_t pa
     finder->numbers[object] = number;
     finder->objects[number] = object;
     finder->parents[number] = finder->semis[number] = parent;
-    finder->late_heads[number] = NO_INDEX;
     return number;
 }
 
-static inline void prefetch_target(const struct finder *finder, uint32_t reference)
+PREFETCHER void prefetch_target(const struct finder *finder, uint32_t reference)
 {
     uint32_t target = reference & ~WEAK_REFERENCE;
     __builtin_prefetch(&finder->numbers[target]);
@@ -79,7 +88,7 @@ static inline void prefetch_target(const struct finder *finder, uint32_t referen
 static strata_error *search(struct finder *finder)
 {
     const uint32_t *references = finder->heap->references.items;
-    uint32_t current = visit(finder, finder->heap->root, 0), depth = 0, late_count = 0;
+    uint32_t current = visit(finder, finder->heap->root, 0), depth = 0;
     struct reference_range range = heap_references(finder->heap, finder->heap->root);
     for (;;) {
         if (range.first == range.end) {
@@ -107,13 +116,32 @@ static strata_error *search(struct finder *finder)
             range = inner;
             if (range.end - range.first > 1)
                 prefetch_target(finder, references[range.first + 1]);
-        } else if (number > current) {
-            finder->semis[number] = MIN(finder->semis[number], current);
-        } else if (number < current) {
-            finder->late[late_count] = (struct late_reference){current, finder->late_heads[number]};
-            finder->late_heads[number] = late_count++;
+        } else if (number) {
+            finder->late[finder->late_count++] = (struct late_reference){current, {number}};
         }
     }
+}
+
+/* Apart from the search, so that the targets can be fetched ahead. */
+static strata_error *sort_late_references(struct finder *finder)
+{
+    TRY(allocate(finder->late_heads, finder->count));
+    memset(finder->late_heads, 0xFF, finder->count * sizeof *finder->late_heads);
+    for (uint32_t at = 0; at < finder->late_count; at++) {
+        if (finder->late_count - at > 2 * PREFETCH_DISTANCE) {
+            struct late_reference ahead = finder->late[at + 2 * PREFETCH_DISTANCE];
+            __builtin_prefetch((ahead.source < ahead.target ? finder->semis : finder->late_heads) +
+                               ahead.target);
+        }
+        uint32_t source = finder->late[at].source, target = finder->late[at].target;
+        if (source < target) {
+            finder->semis[target] = MIN(finder->semis[target], source);
+        } else if (source > target) {
+            finder->late[at].next = finder->late_heads[target];
+            finder->late_heads[target] = at;
+        }
+    }
+    return NULL;
 }
 
 static strata_error *number_objects(struct finder *finder)
@@ -124,57 +152,97 @@ static strata_error *number_objects(struct finder *finder)
     TRY(allocate(finder->parents, count));
     TRY(allocate(finder->semis, count));
     TRY(allocate(finder->resume, count));
-    TRY(allocate(finder->late_heads, count));
     TRY(allocate(finder->late, finder->heap->references.count));
     memset(finder->numbers, 0xFF, count * sizeof *finder->numbers);
     TRY(search(finder));
     discard(finder->numbers);
     discard(finder->resume);
-    return NULL;
+    return sort_late_references(finder);
 }
 
-/* Each hop of a path is a likely cache miss that depends on the one before. So the paths of the
- * next few objects are fetched a hop at a time: the nearer the object, the further along. */
-static inline void prefetch_paths(const struct finder *finder, uint32_t number)
+/* The first hops of a path are likely cache misses, each of which depends on the one before. */
+PREFETCHER void prefetch_paths(const struct finder *finder, uint32_t number)
 {
-    if (number < PREFETCH_DISTANCE * (PREFETCHED_HOPS + 1))
+    if (number < 3 * PREFETCH_DISTANCE)
         return;
-    uint32_t at = finder->late_heads[number - PREFETCH_DISTANCE * (PREFETCHED_HOPS + 1)];
-    if (at != NO_INDEX)
-        __builtin_prefetch(&finder->late[at]);
-#pragma GCC unroll 4
-    for (uint32_t hops = 0; hops < PREFETCHED_HOPS; hops++) {
-        at = finder->late_heads[number - PREFETCH_DISTANCE * (PREFETCHED_HOPS - hops)];
-        if (at == NO_INDEX)
-            continue;
-        uint32_t node = finder->late[at].source;
-        for (uint32_t hop = 0; hop < hops && node > number; hop++)
-            node = finder->links[node].ancestor;
-        __builtin_prefetch(&finder->links[node]);
+    uint32_t far = finder->late_heads[number - 3 * PREFETCH_DISTANCE];
+    uint32_t middle = finder->late_heads[number - 2 * PREFETCH_DISTANCE];
+    uint32_t near = finder->late_heads[number - PREFETCH_DISTANCE];
+    if (far != NO_INDEX)
+        __builtin_prefetch(&finder->late[far]);
+    if (middle != NO_INDEX)
+        __builtin_prefetch(&finder->links[finder->late[middle].source]);
+    uint32_t up = near == NO_INDEX ? IS_ROOT : finder->links[finder->late[near].source].up;
+    if (!(up & IS_ROOT))
+        __builtin_prefetch(&finder->links[up]);
+}
+
+static inline uint32_t least_above(struct link *links, uint32_t node)
+{
+    uint32_t least = NO_INDEX;
+    for (; !(links[node].up & IS_ROOT); node = links[node].up) {
+        const struct link *above = &links[links[node].up];
+        if (!(above->up & IS_ROOT)) {
+            links[node].least = MIN(links[node].least, above->least);
+            links[node].up = above->up;
+        }
+        least = MIN(least, links[node].least);
     }
+    return MIN(least, links[node].least);
+}
+
+static inline uint32_t chain_size(const struct link *links, uint32_t root)
+{
+    return links[root].up & ~IS_ROOT;
+}
+
+/* `none` ends chains. It has no size, and no semidominator is below its `least`. */
+static inline void link_subtree(struct link *links, uint32_t none, uint32_t parent, uint32_t node,
+                                uint32_t semi)
+{
+    uint32_t size = chain_size(links, node), first = node;
+    /* The trees for which the new semidominator is the least become one. */
+    for (uint32_t second; semi < links[second = links[first].next].least;) {
+        uint32_t third = links[second].next;
+        if (chain_size(links, first) + chain_size(links, third) >= 2 * chain_size(links, second)) {
+            links[second].up = first;
+            links[first].next = third;
+        } else {
+            links[second].up = links[first].up;
+            first = links[first].up = second;
+        }
+    }
+    links[first].least = semi;
+    /* The larger chain goes on from the parent, and the smaller one's trees hang below it. */
+    links[parent].up += size;
+    if (chain_size(links, parent) < 2 * size) {
+        uint32_t smaller = links[parent].next;
+        links[parent].next = first;
+        first = smaller;
+    }
+    for (; first != none; first = links[first].next)
+        links[first].up = parent;
 }
 
 static strata_error *find_semidominators(struct finder *finder)
 {
-    TRY(allocate(finder->links, finder->count));
+    uint32_t none = finder->count;
+    TRY(allocate(finder->links, (size_t)none + 1));
     struct link *links = finder->links;
-    for (uint32_t number = finder->count - 1; number > 0; number--) {
-        TRY(step(finder, 1, finder->count - number));
+    for (uint32_t number = 0; number < none; number++)
+        links[number] = (struct link){IS_ROOT | 1, number, none};
+    links[none] = (struct link){IS_ROOT, 0, none};
+    for (uint32_t number = none - 1; number > 0; number--) {
+        TRY(step(finder, 1, none - number));
         prefetch_paths(finder, number);
-        uint32_t least = finder->semis[number];
-        for (uint32_t at = finder->late_heads[number]; at != NO_INDEX && least;
+        uint32_t semi = finder->semis[number];
+        for (uint32_t at = finder->late_heads[number]; at != NO_INDEX && semi;
              at = finder->late[at].next) {
-            for (uint32_t node = finder->late[at].source; node > number;) {
-                struct link *link = &links[node];
-                if (link->ancestor > number)
-                    *link = (struct link){links[link->ancestor].ancestor,
-                                          MIN(link->least, links[link->ancestor].least)};
-                least = MIN(least, link->least);
-                node = link->ancestor;
-            }
+            uint32_t least = least_above(links, finder->late[at].source);
+            semi = MIN(semi, least);
         }
-        finder->semis[number] = least;
-        links[number] = (struct link){finder->parents[number], least};
+        finder->semis[number] = semi;
+        link_subtree(links, none, finder->parents[number], number, semi);
     }
     discard(finder->late);
     discard(finder->late_heads);

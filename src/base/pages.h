@@ -8,4 +8,8 @@
  * most page faults and address translations. What is never written takes no memory. */
 void *pages_alloc(size_t count, size_t size);
 
+/* For a function that only prefetches. Unless it is inlined first, gcc takes it for one without
+ * effects and drops the call. */
+#define PREFETCHER __attribute__((always_inline)) static inline
+
 #endif

@@ -1,5 +1,7 @@
 #include "model/heap_builder.h"
 
+#include "base/pages.h"
+
 enum { STEP = 1 << 16, PREFETCH_DISTANCE = 16 };
 
 struct dependent_value {
@@ -117,7 +119,7 @@ static uint32_t *find_slot(const struct finisher *finisher, uint64_t address)
     }
 }
 
-static void prefetch_slot(const struct finisher *finisher, const vec_u64 *addresses, size_t at)
+PREFETCHER void prefetch_slot(const struct finisher *finisher, const vec_u64 *addresses, size_t at)
 {
     if (at + PREFETCH_DISTANCE < addresses->count)
         __builtin_prefetch(
