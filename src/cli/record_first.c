@@ -2,6 +2,7 @@
 
 #include <strings.h>
 
+#include "base/folder.h"
 #include "cli/recording.h"
 #include "query/budget/rules.h"
 
@@ -51,6 +52,19 @@ static strata_error *add_providers_of_rules(struct query *query, struct provider
     return error;
 }
 
+static strata_error *check_keep_path(const struct query *query, const char *path)
+{
+    if (strcmp(path, "-") == 0)
+        return error_usage("--keep needs a file, since the recording is read back");
+    for (size_t i = 0; i < query->arguments.count; i++) {
+        struct argument other = query->arguments.items[i];
+        if (other.option->flags & (OPTION_READS | OPTION_LOCAL) &&
+            (strcmp(path, other.value) == 0 || paths_are_one_file(path, other.value)))
+            return error_usage("--keep and --%s name the same file, %s", other.option->name, path);
+    }
+    return NULL;
+}
+
 static strata_error *plan_for(struct query *query, struct recording_plan *plan)
 {
     const unsigned usual =
@@ -73,7 +87,7 @@ static strata_error *plan_for(struct query *query, struct recording_plan *plan)
     plan->request.diverts_output =
         format && strcasecmp(format, "text") != 0 && !query_has(query, "output");
     plan->request.path = query_text(query, "keep");
-    return NULL;
+    return plan->request.path ? check_keep_path(query, plan->request.path) : NULL;
 }
 
 static strata_error *record_and_run(struct query *query, struct recording_plan *plan)

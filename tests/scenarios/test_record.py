@@ -292,5 +292,8 @@ class Checking(Recording):
 
     def test_mistakes_are_found_before_the_program_runs(self):
         self.assertEqual(self.check("total('alloc') <", "hello", status=2).stdout, "")
+        baseline = self.write("old.nettrace", "earlier")
+        self.check("1 = 1", options=["--baseline", baseline, "--keep", "old.nettrace"], status=2)
+        self.assertEqual(baseline.read_text(), "earlier")
         self.assertIn("needs -- COMMAND", self.strata("check", "--expect", "1 = 1", "--duration=1",
                                                       self.trace, status=2).stderr)
