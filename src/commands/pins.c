@@ -116,6 +116,10 @@ static strata_error *list_pins(struct query *query, struct pin_list *list, vec_u
     TRY(query_scope(query, file, &request.scope));
     TRY(error_prefix(file_pins(file, &request, list), "%s", file->path));
     TRY(notes_merge(&query->notes, &list->profile.notes, NULL));
+    if (request.scope.threads)
+        TRY(notes_add(&query->notes, NOTE_INFO,
+                      "--thread has no effect on this list; it narrows the metrics pinned and "
+                      "pinned-alloc."));
     if (!list->objects.count)
         TRY(notes_add(&query->notes, NOTE_INFO, "No object is pinned."));
     TRY(add_rows(query, list, scratch, table));

@@ -90,6 +90,11 @@ strata_error *file_pick_snapshot(struct strata_file *file, const struct heap_req
     uint32_t process = NO_INDEX;
     if (list->processes.list.count)
         TRY(scope_pick_process(&request->scope, &list->processes, notes, &process));
+    else if (request->scope.process)
+        TRY(notes_add(notes, NOTE_INFO, "The heap names no process, so -p has no effect on it."));
+    if (list->snapshots.count && isnan(list->snapshots.items[0].time_ms) &&
+        scope_bounds_time(&request->scope))
+        TRY(notes_add(notes, NOTE_INFO, "The heap has no time, so a range has no effect on it."));
     struct heap choice = {.snapshots = list->snapshots};
     strata_error *error = heap_pick_snapshot(
         &choice, request,
@@ -146,6 +151,8 @@ strata_error *file_analysed_heap(struct strata_file *file, const struct heap_req
 {
     struct heap_request exact = *request;
     TRY(file_pick_snapshot(file, request, notes, &exact.snapshot));
+    if (request->scope.threads)
+        TRY(notes_add(notes, NOTE_INFO, "Threads share a heap, so --thread has no effect on it."));
     char key[48];
     *ret = NULL;
     for (int level = HEAP_PREVIEWS; level >= (int)detail && !*ret; level--) {

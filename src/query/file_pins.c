@@ -55,7 +55,8 @@ static strata_error *take_heap(struct pin_search *search, struct strata_file *so
     TRY(file_heap(source, wanted, heap));
     const struct heap_snapshot *snapshot = &heap->snapshots.items[heap->snapshot];
     if (strcmp(snapshot->runtime, "JavaScript") == 0)
-        return error_no_data("a JavaScript heap has no pinned objects");
+        return error_no_data("snapshot %u is of a JavaScript heap, which has no pinned objects",
+                             heap->snapshot + 1);
     search->plan.pid = snapshot->pid;
     TRY(pins_from_heap(heap, search->list));
     TRY(notes_merge(&search->notes, &heap->notes, NULL));

@@ -92,7 +92,8 @@ bool is_snapshot_trigger(const struct schema *schema)
 {
     enum { TRIGGER_ID = 23 };
     static const struct guid perfview = GUID(0xa8a71ac1, 0x040f, 0x54a2, 0x07ca, 0x00a89b5ab761);
-    return schema->id == TRIGGER_ID && schema_is_from(schema, &perfview);
+    return (schema->id == TRIGGER_ID && schema_is_from(schema, &perfview)) ||
+           strcmp(schema->name, "TriggerHeapSnapshot") == 0;
 }
 
 static unsigned classify_trigger(void *context, const struct schema *schema)

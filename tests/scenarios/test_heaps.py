@@ -95,6 +95,11 @@ class KnownProgram(Scenario):
         entry = rows("heap", "paths", log, "--type", "Entry")[0]
         self.assertTrue(entry["allocated_at"].endswith("Shop.Cache.Warm()"))
 
+    def test_a_scope_that_cannot_apply_is_noted(self):
+        answer = result("heap", "types", RECORDED / "heap-after.gcdump", "-p", "app", "--thread", 1,
+                        "--start", 5)
+        self.assertEqual(notes(answer, "info").count("has no effect"), 3)
+
     def test_mistakes_are_explained(self):
         dump = RECORDED / "heap-after.gcdump"
         cases = {"--type NAME or --object": ("paths", dump),
