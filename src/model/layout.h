@@ -34,15 +34,16 @@ enum field_type {
     FIELD_SYSTEMTIME,
     FIELD_DECIMAL, /* .NET's 16-byte number */
     FIELD_IPV4,
-    FIELD_IPV6,
     FIELD_PORT, /* big-endian */
     FIELD_SID,
     FIELD_TOKEN_SID,   /* two pointers and a SID, or four zero bytes */
     FIELD_POINTER_GAP, /* four bytes of padding where pointers take eight; never shown */
-    /* These four have a `length`, in their own code units. Text without one ends at a NUL. */
+    /* These six have a `length`, in their own code units. Text without one ends at a NUL. */
     FIELD_TEXT8,
     FIELD_TEXT16,
     FIELD_BINARY,
+    FIELD_IPV6,
+    FIELD_SOCKET_ADDRESS,
     FIELD_PADDING, /* never shown */
     FIELD_STRUCT,
 };

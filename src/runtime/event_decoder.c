@@ -1,6 +1,6 @@
 #include "runtime/event_decoder.h"
 
-#include "runtime/schemas/catalog.h"
+#include "runtime/kernel_fields.h"
 #include "runtime/schemas/descriptions.h"
 #include "runtime/schemas/known_events.h"
 
@@ -112,6 +112,8 @@ strata_error *decoder_read(struct event_decoder *decoder, const struct event *ev
     TRY(decoder_described_kind(decoder, event->schema, &kind));
     decoder->has_fields = false;
     TRY(try_candidates(decoder, kind, event));
+    if (decoder->has_fields && !schema_has_id(event->schema))
+        return complete_kernel_fields(decoder->catalog, event, &decoder->values, &decoder->path);
     if (decoder->has_fields)
         return NULL;
     if (!kind->candidate_count && !event->payload_size)
@@ -163,5 +165,6 @@ void decoder_free(struct event_decoder *decoder)
     vec_free(&decoder->values);
     vec_free(&decoder->kinds);
     layout_builder_free(&decoder->builder);
+    buffer_free(&decoder->path);
     arena_free(&decoder->arena);
 }

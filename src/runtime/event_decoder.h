@@ -30,6 +30,7 @@ struct event_decoder {
     bool has_fields;                /* or else it shows as bytes */
     VEC(struct event_kind *) kinds; /* by schema index */
     struct layout_builder builder;
+    struct buffer path;
     struct arena arena;
 };
 
@@ -40,7 +41,7 @@ MUST_CHECK strata_error *decoder_kind(struct event_decoder *decoder, const struc
 MUST_CHECK strata_error *decoder_described_kind(struct event_decoder *decoder,
                                                 const struct schema *schema,
                                                 struct event_kind **ret);
-/* Fills `decoder->values`, which point into the event's payload. */
+/* Fills `decoder->values`, which point into the event's payload and the decoder. */
 MUST_CHECK strata_error *decoder_read(struct event_decoder *decoder, const struct event *event);
 /* Says which events were given as bytes. */
 MUST_CHECK strata_error *decoder_add_notes(const struct event_decoder *decoder,

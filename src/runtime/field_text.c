@@ -94,9 +94,32 @@ static void write_sid(struct buffer *out, struct bytes sid)
         buffer_printf(out, "-%u", load_u32(sid.data + at));
 }
 
-static void write_stored(struct buffer *out, enum field_type type, struct bytes bytes)
+static void write_ip_address(struct buffer *out, struct bytes bytes)
 {
     char text[INET6_ADDRSTRLEN];
+    if (bytes.size == 4 || bytes.size == 16)
+        buffer_text(out,
+                    inet_ntop(bytes.size == 4 ? AF_INET : AF_INET6, bytes.data, text, sizeof text));
+    else
+        write_hex_bytes(out, bytes);
+}
+
+static void write_socket_address(struct buffer *out, struct bytes bytes)
+{
+    enum { WINDOWS_INET = 2, WINDOWS_INET6 = 23 };
+    bool is_6 = bytes.size >= 24 && load_u16(bytes.data) == WINDOWS_INET6;
+    if (!is_6 && (bytes.size < 8 || load_u16(bytes.data) != WINDOWS_INET)) {
+        write_hex_bytes(out, bytes);
+        return;
+    }
+    buffer_write(out, "[", is_6);
+    write_ip_address(out, is_6 ? bytes_at(bytes.data + 8, 16) : bytes_at(bytes.data + 4, 4));
+    buffer_printf(out, "%s:%u", is_6 ? "]" : "", __builtin_bswap16(load_u16(bytes.data + 2)));
+}
+
+static void write_stored(struct buffer *out, enum field_type type, struct bytes bytes)
+{
+    char text[GUID_TEXT_SIZE];
     switch (type) {
     case FIELD_TEXT8:
         buffer_bytes(out, bytes);
@@ -118,8 +141,10 @@ static void write_stored(struct buffer *out, enum field_type type, struct bytes 
         break;
     case FIELD_IPV4:
     case FIELD_IPV6:
-        buffer_text(
-            out, inet_ntop(type == FIELD_IPV4 ? AF_INET : AF_INET6, bytes.data, text, sizeof text));
+        write_ip_address(out, bytes);
+        break;
+    case FIELD_SOCKET_ADDRESS:
+        write_socket_address(out, bytes);
         break;
     case FIELD_SID:
     case FIELD_TOKEN_SID:

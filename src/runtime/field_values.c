@@ -146,7 +146,6 @@ static struct value read_scalar(struct reader *reader, const struct field *field
     case FIELD_GUID:
     case FIELD_SYSTEMTIME:
     case FIELD_DECIMAL:
-    case FIELD_IPV6:
         return stored_value(cursor_bytes(in, 16));
     case FIELD_SID:
     case FIELD_TOKEN_SID:

@@ -190,13 +190,29 @@ static strata_error *outcome(struct trial *trial, enum verdict *ret)
     return NULL;
 }
 
+/* In a rule such as x - 1 = 11, the value of x that turns the outcome is no landmark. */
+static bool may_turn_anywhere(const struct trial *trial)
+{
+    bool has_arithmetic = false, has_equality = false;
+    struct cursor in = cursor_over(buffer_contents(&trial->text));
+    for (struct token token, last = {0}; (token = next_token(&in)).kind != TOKEN_END;
+         last = token) {
+        has_arithmetic |= token_is(token, "+ - * / % abs round");
+        has_equality |= token_is(token, "between in is abs %") ||
+                        (token_is(token, "=") && !token_is(last, "< >")) ||
+                        (token_is(token, ">") && token_is(last, "<"));
+    }
+    return has_arithmetic && has_equality;
+}
+
 /* Each trial takes, for each uncertain term, an end of its range or a landmark within it. */
 static strata_error *holds_throughout(struct trial *trial, enum verdict verdict, bool *ret)
 {
     size_t choices = trial->landmarks.count + 2, trials = 1;
     for (size_t i = 0; i < trial->terms.count && trials <= MOST_TRIALS; i++)
         trials *= isnan(trial->terms.items[i].least) ? 1 : choices;
-    *ret = trials <= MOST_TRIALS && !trial->is_unbounded;
+    *ret =
+        trials <= MOST_TRIALS && !trial->is_unbounded && (trials == 1 || !may_turn_anywhere(trial));
     for (size_t number = 0; *ret && trials > 1 && number < trials; number++) {
         for (size_t i = 0, digits = number; i < trial->terms.count; i++) {
             const struct term *term = &trial->terms.items[i];

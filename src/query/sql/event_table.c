@@ -35,6 +35,7 @@ struct row {
 };
 
 struct row_details {
+    int64_t ticks;
     const uint8_t *payload;
     const char *activities[2];
     uint32_t payload_size, stack;
@@ -159,8 +160,10 @@ static strata_error *keep_details(struct selection *selection, const struct even
 {
     const struct event *event = row->event;
     struct state *state = selection->state;
-    struct row_details details = {
-        .stack = row->stack, .cpu = event->cpu, .pointer_size = event->pointer_size};
+    struct row_details details = {.ticks = event->ticks,
+                                  .stack = row->stack,
+                                  .cpu = event->cpu,
+                                  .pointer_size = event->pointer_size};
     if (uses_payload(&selection->filter)) {
         details.payload_size = event->payload_size;
         details.payload = event->payload;
@@ -309,7 +312,8 @@ static strata_error *field_cell(struct state *state, const struct event_kind *ki
                                 const char *name, struct cell *ret)
 {
     struct event_decoder *decoder = &state->reader.decoder;
-    struct event event = {.schema = kind->schema,
+    struct event event = {.ticks = details->ticks,
+                          .schema = kind->schema,
                           .payload = details->payload,
                           .payload_size = details->payload_size,
                           .pid = row->pid,

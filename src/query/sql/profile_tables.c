@@ -2,7 +2,7 @@
 #include "analysis/frame_name.h"
 #include "query/sql/tables.h"
 
-enum { TIME, PID, TID, WEIGHT, SAMPLE_STACK_ID, FUNCTION, SAMPLE_MODULE, TYPE, STACK };
+enum { TIME, PID, TID, WEIGHT, SAMPLE_STACK_ID, FUNCTION, SAMPLE_MODULE, TYPE, METRIC, STACK };
 enum { STACK_ID, DEPTH, NAME, MODULE, KIND, IS_LEAF };
 
 struct state {
@@ -13,12 +13,13 @@ struct state {
 static strata_error *declare_samples(struct virtual_table *table)
 {
     static const struct sql_column columns[] = {
-        {"time_ms"},      {"pid"},        {"tid"},
-        {"weight"},       {"stack_id"},   {"function", true},
-        {"module", true}, {"type", true}, {"stack", true, true},
+        {"time_ms"},        {"pid"},          {"tid"},        {"weight"}, {"stack_id"},
+        {"function", true}, {"module", true}, {"type", true},
     };
     TRY(vec_append(&table->columns, columns, COUNT_OF(columns)));
-    return declare_metric(table);
+    /* A table's argument goes to its first hidden column. */
+    TRY(declare_metric(table));
+    return vec_push(&table->columns, (struct sql_column){"stack", true, true});
 }
 
 static strata_error *declare_frames(struct virtual_table *table)

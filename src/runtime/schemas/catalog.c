@@ -182,7 +182,10 @@ static strata_error *gather(struct event_catalog *catalog, struct strata_file *f
     struct gathering gathering = {.catalog = catalog, .notes = &file->notes};
     struct scan scan = {.work = work};
     scan_add(&scan, (struct listener){classify, handle, &gathering});
+    scan_add(&scan, file_names_listener(&catalog->file_names));
     strata_error *error = trace_scan(file->trace, &scan);
+    file_names_finish(&catalog->file_names);
+    catalog->ticks_per_second = file->trace->ticks_per_second;
     for (size_t i = 0; i < gathering.partials.count; i++)
         buffer_free(&gathering.partials.items[i].xml);
     vec_free(&gathering.partials);
@@ -203,6 +206,7 @@ static void destroy(void *value)
     idmap_free(&catalog->provider_ids);
     idmap_free(&catalog->map_ids);
     idmap_free(&catalog->source_by_process);
+    file_names_free(&catalog->file_names);
     free(catalog);
 }
 

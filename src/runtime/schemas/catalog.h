@@ -6,7 +6,7 @@
 #define STRATA_RUNTIME_SCHEMAS_CATALOG_H
 
 #include "base/idmap.h"
-#include "model/event.h"
+#include "runtime/schemas/file_names.h"
 #include "runtime/schemas/layout_builder.h"
 
 /* Where a definition came from. The manifests in a file are numbered from the last of these. */
@@ -31,6 +31,9 @@ struct event_catalog {
     /* Processes may run different builds of a provider, so each has its own manifest. */
     struct idmap source_by_process;
     bool has_rival_manifests;
+    /* What the fields of kernel events refer to. */
+    struct file_names file_names;
+    int64_t ticks_per_second;
 };
 
 /* These two accept a NULL catalog, and give NULL for what it lacks. `pid` may be UNKNOWN_ID. */

@@ -57,6 +57,7 @@ enum etw_meaning {
     MEANS_PORT,
     MEANS_IPV4,
     MEANS_IPV6,
+    MEANS_SOCKET_ADDRESS,
 };
 
 /* Sets the type, and the length if the type implies one. False for an unknown type. */

@@ -6,11 +6,17 @@ static void apply_meaning(enum etw_meaning meaning, struct field *field)
         enum etw_meaning meaning;
         enum field_type stored, shown;
     } changes[] = {
-        {MEANS_TEXT, FIELD_U8, FIELD_TEXT8},   {MEANS_TEXT, FIELD_I8, FIELD_TEXT8},
-        {MEANS_TEXT, FIELD_U16, FIELD_TEXT16}, {MEANS_BOOL, FIELD_U8, FIELD_BOOL8},
-        {MEANS_BOOL, FIELD_U32, FIELD_BOOL32}, {MEANS_HEX, FIELD_U32, FIELD_HEX32},
-        {MEANS_HEX, FIELD_U64, FIELD_HEX64},   {MEANS_PORT, FIELD_U16, FIELD_PORT},
+        {MEANS_TEXT, FIELD_U8, FIELD_TEXT8},
+        {MEANS_TEXT, FIELD_I8, FIELD_TEXT8},
+        {MEANS_TEXT, FIELD_U16, FIELD_TEXT16},
+        {MEANS_BOOL, FIELD_U8, FIELD_BOOL8},
+        {MEANS_BOOL, FIELD_U32, FIELD_BOOL32},
+        {MEANS_HEX, FIELD_U32, FIELD_HEX32},
+        {MEANS_HEX, FIELD_U64, FIELD_HEX64},
+        {MEANS_PORT, FIELD_U16, FIELD_PORT},
         {MEANS_IPV4, FIELD_U32, FIELD_IPV4},
+        {MEANS_IPV6, FIELD_BINARY, FIELD_IPV6},
+        {MEANS_SOCKET_ADDRESS, FIELD_BINARY, FIELD_SOCKET_ADDRESS},
     };
     for (size_t i = 0; i < COUNT_OF(changes); i++) {
         if (changes[i].meaning != meaning || changes[i].stored != field->type)
@@ -21,12 +27,11 @@ static void apply_meaning(enum etw_meaning meaning, struct field *field)
             field->length = field->count.kind ? field->count : (struct extent){EXTENT_FIXED, 1};
             field->count = (struct extent){EXTENT_NONE};
         }
-        return;
+        break;
     }
-    bool is_16_bytes =
-        !field->length.kind || (field->length.kind == EXTENT_FIXED && field->length.value == 16);
-    if (meaning == MEANS_IPV6 && field->type == FIELD_BINARY && is_16_bytes)
-        field->type = FIELD_IPV6;
+    /* A manifest may leave the length of an address out. */
+    if (field->type == FIELD_IPV6 && !field->length.kind)
+        field->length = (struct extent){EXTENT_FIXED, 16};
 }
 
 bool etw_field_type(unsigned type, enum etw_meaning meaning, struct field *field)

@@ -104,9 +104,11 @@ static const struct known_event stack_events[] = {
     {38, "StackWalk/StackKeyUser", STACK_OWNER "StackKey:ptr"},
 };
 
+/* It takes no bytes; runtime/kernel_fields.h fills it in, as it converts ElapsedTimeMSec. */
+#define NAME_OF_KEY "FileName:text(0)"
 #define DISK_TRANSFER                                                                              \
     "=2 DiskNumber IrpFlags:x32 TransferSize Reserved:skip(4) ByteOffset:u64 FileKey:ptr Irp:ptr " \
-    "HighResResponseTime:u64 +3 IssuingThreadID"
+    "ElapsedTimeMSec:u64 " NAME_OF_KEY " +3 IssuingThreadID"
 #define DISK_REQUEST "Irp:ptr +3 IssuingThreadID"
 
 static const struct known_event disk_events[] = {
@@ -114,7 +116,7 @@ static const struct known_event disk_events[] = {
     {11, "DiskIO/Write", DISK_TRANSFER},
     {12, "DiskIO/ReadInit", DISK_REQUEST},
     {13, "DiskIO/WriteInit", DISK_REQUEST},
-    {14, "DiskIO/FlushBuffers", "=2 DiskNumber IrpFlags:x32 HighResResponseTime:u64 " DISK_REQUEST},
+    {14, "DiskIO/FlushBuffers", "=2 DiskNumber IrpFlags:x32 ElapsedTimeMSec:u64 " DISK_REQUEST},
     {15, "DiskIO/FlushInit", DISK_REQUEST},
 };
 
@@ -123,12 +125,14 @@ static const struct known_event disk_events[] = {
 #define FILE_REQUEST(before, pointers, after)                                                      \
     "=2 " before "IrpPtr:ptr ThreadID:size FileObject:ptr " pointers after " =3 " before           \
     "IrpPtr:ptr FileObject:ptr " pointers "ThreadID " after
-#define FILE_OPERATION FILE_REQUEST("", "FileKey:ptr ", "")
-#define FILE_TRANSFER FILE_REQUEST("Offset:u64 ", "FileKey:ptr ", "IoSize IoFlags:x32")
-#define FILE_INFO FILE_REQUEST("", "FileKey:ptr ExtraInfo:ptr ", "InfoClass")
-#define FILE_LISTING FILE_REQUEST("", "FileKey:ptr ", "Length InfoClass FileIndex FileName:text")
+#define FILE_OPERATION FILE_REQUEST("", "FileKey:ptr ", NAME_OF_KEY)
+#define FILE_TRANSFER FILE_REQUEST("Offset:u64 ", "FileKey:ptr ", "IoSize IoFlags:x32 " NAME_OF_KEY)
+#define FILE_INFO FILE_REQUEST("", "FileKey:ptr ExtraInfo:ptr ", "InfoClass " NAME_OF_KEY)
+#define FILE_LISTING                                                                               \
+    FILE_REQUEST("", "FileKey:ptr ", "Length InfoClass FileIndex Pattern:text " NAME_OF_KEY)
 #define FILE_MAPPING                                                                               \
-    "ViewBase:ptr FileKey:ptr MiscInfo:x64 ViewSize:size +3 ByteOffset:u64 ProcessID"
+    "ViewBase:ptr FileKey:ptr MiscInfo:x64 ViewSize:size " NAME_OF_KEY                             \
+    " +3 ByteOffset:u64 ProcessID"
 
 static const struct known_event file_events[] = {
     {0, "FileIO/Name", FILE_NAME},
@@ -167,7 +171,8 @@ static const struct known_event memory_events[] = {
     {14, "Memory/HardMemory", FAULT},
     {15, "Memory/AccessViolation", FAULT},
     {32, "Memory/HardFault",
-     "InitialTime:u64 ReadOffset:u64 VirtualAddress:ptr FileKey:ptr ThreadID ByteCount"},
+     "ElapsedTimeMSec:u64 ReadOffset:u64 VirtualAddress:ptr FileKey:ptr ThreadID "
+     "ByteCount " NAME_OF_KEY},
     {98, "VirtualMem/Alloc", REGION},
     {99, "VirtualMem/Free", REGION},
 };
@@ -182,21 +187,31 @@ static const struct known_event memory_events[] = {
 #define FAILURE "Proto:u16 FailureCode:u16"
 
 static const struct known_event tcp_events[] = {
-    {10, "TcpIp/Send", SENT_PACKET("ip4")},      {11, "TcpIp/Recv", PACKET("ip4")},
-    {12, "TcpIp/Connect", CONNECTION("ip4")},    {13, "TcpIp/Disconnect", PACKET("ip4")},
-    {14, "TcpIp/Retransmit", PACKET("ip4")},     {15, "TcpIp/Accept", CONNECTION("ip4")},
-    {16, "TcpIp/Reconnect", PACKET("ip4")},      {17, "TcpIp/Fail", FAILURE},
-    {18, "TcpIp/TCPCopy", PACKET("ip4")},        {26, "TcpIp/SendIPV6", SENT_PACKET("ip6")},
-    {27, "TcpIp/RecvIPV6", PACKET("ip6")},       {28, "TcpIp/ConnectIPV6", CONNECTION("ip6")},
-    {29, "TcpIp/DisconnectIPV6", PACKET("ip6")}, {30, "TcpIp/RetransmitIPV6", PACKET("ip6")},
-    {31, "TcpIp/AcceptIPV6", CONNECTION("ip6")}, {32, "TcpIp/ReconnectIPV6", PACKET("ip6")},
-    {34, "TcpIp/TCPCopyIPV6", PACKET("ip6")},
+    {10, "TcpIp/Send", SENT_PACKET("ip4")},
+    {11, "TcpIp/Recv", PACKET("ip4")},
+    {12, "TcpIp/Connect", CONNECTION("ip4")},
+    {13, "TcpIp/Disconnect", PACKET("ip4")},
+    {14, "TcpIp/Retransmit", PACKET("ip4")},
+    {15, "TcpIp/Accept", CONNECTION("ip4")},
+    {16, "TcpIp/Reconnect", PACKET("ip4")},
+    {17, "TcpIp/Fail", FAILURE},
+    {18, "TcpIp/TCPCopy", PACKET("ip4")},
+    {26, "TcpIp/SendIPV6", SENT_PACKET("ip6(16)")},
+    {27, "TcpIp/RecvIPV6", PACKET("ip6(16)")},
+    {28, "TcpIp/ConnectIPV6", CONNECTION("ip6(16)")},
+    {29, "TcpIp/DisconnectIPV6", PACKET("ip6(16)")},
+    {30, "TcpIp/RetransmitIPV6", PACKET("ip6(16)")},
+    {31, "TcpIp/AcceptIPV6", CONNECTION("ip6(16)")},
+    {32, "TcpIp/ReconnectIPV6", PACKET("ip6(16)")},
+    {34, "TcpIp/TCPCopyIPV6", PACKET("ip6(16)")},
 };
 
 static const struct known_event udp_events[] = {
-    {10, "UdpIp/Send", PACKET("ip4")},     {11, "UdpIp/Recv", PACKET("ip4")},
-    {17, "UdpIp/Fail", FAILURE},           {26, "UdpIp/SendIPV6", PACKET("ip6")},
-    {27, "UdpIp/RecvIPV6", PACKET("ip6")},
+    {10, "UdpIp/Send", PACKET("ip4")},
+    {11, "UdpIp/Recv", PACKET("ip4")},
+    {17, "UdpIp/Fail", FAILURE},
+    {26, "UdpIp/SendIPV6", PACKET("ip6(16)")},
+    {27, "UdpIp/RecvIPV6", PACKET("ip6(16)")},
 };
 
 static const struct known_event configuration_events[] = {

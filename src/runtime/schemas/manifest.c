@@ -184,9 +184,11 @@ static enum etw_meaning meaning_called(const char *name)
         const char *name;
         enum etw_meaning meaning;
     } meanings[] = {
-        {"string", MEANS_TEXT},  {"boolean", MEANS_BOOL}, {"HexInt32", MEANS_HEX},
-        {"HexInt64", MEANS_HEX}, {"HResult", MEANS_HEX},  {"NTSTATUS", MEANS_HEX},
-        {"Port", MEANS_PORT},    {"IPv4", MEANS_IPV4},    {"IPv6", MEANS_IPV6},
+        {"string", MEANS_TEXT},  {"boolean", MEANS_BOOL},
+        {"HexInt32", MEANS_HEX}, {"HexInt64", MEANS_HEX},
+        {"HResult", MEANS_HEX},  {"NTSTATUS", MEANS_HEX},
+        {"Port", MEANS_PORT},    {"IPv4", MEANS_IPV4},
+        {"IPv6", MEANS_IPV6},    {"SocketAddress", MEANS_SOCKET_ADDRESS},
     };
     for (size_t i = 0; i < COUNT_OF(meanings); i++) {
         if (strcmp(name, meanings[i].name) == 0)

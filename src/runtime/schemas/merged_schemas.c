@@ -26,8 +26,9 @@ static struct bytes text_at(struct event_catalog *catalog, struct bytes structur
 static enum etw_meaning meaning_of(unsigned out_type)
 {
     static const enum etw_meaning meanings[] = {
-        [1] = MEANS_TEXT,  [13] = MEANS_BOOL, [18] = MEANS_HEX, [19] = MEANS_HEX, [22] = MEANS_PORT,
-        [23] = MEANS_IPV4, [24] = MEANS_IPV6, [30] = MEANS_HEX, [31] = MEANS_HEX, [32] = MEANS_HEX,
+        [1] = MEANS_TEXT,  [13] = MEANS_BOOL, [18] = MEANS_HEX,  [19] = MEANS_HEX,
+        [22] = MEANS_PORT, [23] = MEANS_IPV4, [24] = MEANS_IPV6, [25] = MEANS_SOCKET_ADDRESS,
+        [30] = MEANS_HEX,  [31] = MEANS_HEX,  [32] = MEANS_HEX,
     };
     return out_type < COUNT_OF(meanings) ? meanings[out_type] : MEANS_ITSELF;
 }

@@ -12,8 +12,16 @@ static void skip_tags(struct cursor *in)
 static enum etw_meaning meaning_of(unsigned out_type)
 {
     static const enum etw_meaning meanings[] = {
-        [2] = MEANS_TEXT, [3] = MEANS_BOOL, [4] = MEANS_HEX,  [7] = MEANS_PORT,
-        [8] = MEANS_IPV4, [13] = MEANS_HEX, [14] = MEANS_HEX, [15] = MEANS_HEX,
+        [2] = MEANS_TEXT,
+        [3] = MEANS_BOOL,
+        [4] = MEANS_HEX,
+        [7] = MEANS_PORT,
+        [8] = MEANS_IPV4,
+        [9] = MEANS_IPV6,
+        [10] = MEANS_SOCKET_ADDRESS,
+        [13] = MEANS_HEX,
+        [14] = MEANS_HEX,
+        [15] = MEANS_HEX,
     };
     return out_type < COUNT_OF(meanings) ? meanings[out_type] : MEANS_ITSELF;
 }
