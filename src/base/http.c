@@ -113,6 +113,10 @@ static bool configure(struct http_client *client, CURL *handle, const char *url,
                       struct fetch *fetch)
 {
     bool is_secure = strncasecmp(url, "https:", 6) == 0;
+    /* libcurl leaves this variable to its callers. */
+    const char *authorities = getenv("SSL_CERT_FILE");
+    if (authorities && *authorities && client->easy_setopt(handle, CURLOPT_CAINFO, authorities))
+        return false;
     return !client->easy_setopt(handle, CURLOPT_URL, url) &&
            !client->easy_setopt(handle, CURLOPT_PROTOCOLS_STR,
                                 is_secure ? "https" : "http,https") &&

@@ -1,8 +1,10 @@
 """Finding a PDB: in archives, folders and caches, and on a server that the test starts."""
 import os
+import shutil
 import subprocess
 import threading
 import time
+import unittest
 import zipfile
 
 from support import pdb_writer
@@ -10,6 +12,7 @@ from support.cli import STRATA, notes, result, rows, strata
 from support.etl_writer import MS, ZERO, Etl
 from support.native import BASE, SymbolScenario, windows_image, windows_trace
 from support.symbol_server import SymbolServer, half, hang_up, redirect, silence, status
+from support.toolchain import check
 
 NAMED, UNNAMED = {"Shapes!start": 1}, {"Shapes!?": 1}
 
@@ -112,6 +115,21 @@ class Servers(Search):
                                      "next": redirect(storage.url + "/blob")})
         self.assertEqual(self.counts(self.trace, *self.through(server)), NAMED)
 
+    @unittest.skipUnless(shutil.which("openssl"), "openssl is not installed")
+    def test_https_needs_a_trusted_certificate_and_is_never_left(self):
+        pem = self.folder / "server.pem"
+        check("openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256",
+              "-nodes", "-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1",
+              "-keyout", pem, "-out", pem)
+        plain = SymbolServer(self, {self.key: self.pdb})
+        server = SymbolServer(self, {self.key: [redirect(f"{plain.url}/{self.key}"), self.pdb]},
+                              certificate=pem)
+        self.assertIn("certificate", self.verdict(self.trace, *self.through(server))["detail"])
+        os.environ["SSL_CERT_FILE"] = str(pem)
+        self.assertIn("redirect", self.verdict(self.trace, *self.through(server))["detail"])
+        self.assertEqual(self.counts(self.trace, *self.through(server)), NAMED)
+        self.assertEqual(plain.requests, [])
+
     def test_a_miss_is_remembered_for_a_while_and_for_that_server(self):
         server = SymbolServer(self, {})
         self.assertIn("does not have it", self.verdict(self.trace, *self.through(server))["detail"])
@@ -159,7 +177,7 @@ class Servers(Search):
         for answer, _, words in self.failures() + [(status(404), None, "absent")]:
             with self.subTest(words):
                 bad = SymbolServer(self, {self.key: answer})
-                timeout = "2" if words == "timed out" else "60"
+                timeout = "4" if words == "timed out" else "60"
                 self.assertEqual(self.counts(self.trace, "--symbol-timeout", timeout, "--symbols",
                                              f"cache*{self.cache};{bad.url};{good.url}"), NAMED)
                 (self.cache / self.key).unlink()

@@ -1,4 +1,5 @@
 """A symbol server on loopback that can be told to misbehave."""
+import ssl
 import threading
 import urllib.parse
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -62,11 +63,15 @@ class SymbolServer(ThreadingHTTPServer):
 
     request_queue_size = 64
 
-    def __init__(self, test, files):
+    def __init__(self, test, files, certificate=None):
         super().__init__(("127.0.0.1", 0), Handler)
         self.files, self.requests = files, []
         self.has_stalled, self.is_closing = threading.Event(), threading.Event()
-        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.url = f"http{'s' if certificate else ''}://127.0.0.1:{self.server_port}"
+        if certificate:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(certificate)
+            self.socket = context.wrap_socket(self.socket, server_side=True)
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
         test.addCleanup(self.close)
 
