@@ -26,7 +26,7 @@ endif()
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(libraries REQUIRED IMPORTED_TARGET libarchive libpcre2-8 expat jansson libxxhash
-                  sqlite3 libmd libcurl libdw libelf libprotobuf-c)
+                  sqlite3 nettle libcurl libdw libelf libprotobuf-c)
 pkg_check_modules(http REQUIRED IMPORTED_TARGET libmicrohttpd)
 
 include(cmake/generate.cmake)

@@ -1,4 +1,3 @@
-# zlib expands what .NET embeds in assemblies, Nettle checks source files against their PDBs, and
-# libcurl is loaded at run time.
-pkg_check_modules(symbol_libraries REQUIRED IMPORTED_TARGET zlib nettle)
+# zlib expands what .NET embeds in assemblies. libcurl is loaded at run time.
+pkg_check_modules(symbol_libraries REQUIRED IMPORTED_TARGET zlib)
 target_link_libraries(strata_core PUBLIC PkgConfig::symbol_libraries ${CMAKE_DL_LIBS})

@@ -1,6 +1,6 @@
 #include "model/providers.h"
 
-#include <sha1.h>
+#include <nettle/sha1.h>
 #include <unicase.h>
 #include <unistr.h>
 
@@ -74,19 +74,17 @@ struct guid provider_guid_from_name(const char *name)
     if (find_fixed_guid(name, &guid))
         return guid;
     /* SHA-1 of the name in upper-case, big-endian UTF-16. */
-    SHA1_CTX hash;
-    SHA1Init(&hash);
-    SHA1Update(&hash, name_space, sizeof name_space);
+    struct sha1_ctx hash;
+    sha1_init(&hash);
+    sha1_update(&hash, sizeof name_space, name_space);
     ucs4_t character;
     for (const uint8_t *at = (const uint8_t *)name; (at = u8_next(&character, at));) {
         uint16_t units[2];
         int count = u16_uctomb(units, uc_toupper(character), 2);
         for (int i = 0; i < count; i++)
-            SHA1Update(&hash, (const uint8_t[]){(uint8_t)(units[i] >> 8), (uint8_t)units[i]}, 2);
+            sha1_update(&hash, 2, (const uint8_t[]){(uint8_t)(units[i] >> 8), (uint8_t)units[i]});
     }
-    uint8_t digest[SHA1_DIGEST_LENGTH];
-    SHA1Final(digest, &hash);
-    memcpy(guid.bytes, digest, sizeof guid.bytes);
+    sha1_digest(&hash, sizeof guid.bytes, guid.bytes);
     guid.bytes[7] = (guid.bytes[7] & 0x0F) | 0x50;
     return guid;
 }

@@ -47,8 +47,10 @@ def build_dotnet(project: Path) -> Path:
 
     def make(folder: Path) -> None:
         shutil.copytree(project, folder / "src")
+        # Inside a git checkout the SDK would embed these untracked sources in the PDB.
         check("dotnet", "build", folder / "src", "-c", "Release", "-o", folder / "bin",
-              "--disable-build-servers")
+              "--disable-build-servers", "-p:EnableSourceControlManagerQueries=false",
+              "-p:NuGetAudit=false")
 
     return cached(f"{project.name}-{digest}", make) / "bin" / f"{project.name}.dll"
 
