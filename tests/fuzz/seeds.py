@@ -18,6 +18,7 @@ from support.etl_writer import xpress  # noqa: E402
 from support.fixtures import all_fixtures  # noqa: E402
 
 MOST_SIZE = 128 << 10
+TRACE_SIZE = 24 << 10  # a cut trace still reads, and small seeds run faster
 SYMBOL_SIGNATURES = (b"Microsoft C/C++ MSF", b"BSJB", b"MZ", b"\x7fELF", b"FFFFFFFF 00 ")
 ARCHIVE_SIGNATURES = (b"PK", b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"MSCF")
 PATTERN_OPTIONS = ("--group", "--fold", "--include", "--exclude")
@@ -77,7 +78,7 @@ def gather(folder):
     for data in contents.union(data[:MOST_SIZE] for _, data in all_fixtures()):
         name = set_of(data)
         if name:
-            save(name, data)
+            save(name, data[:TRACE_SIZE] if name in ("etl", "nettrace") else data)
     for pattern in patterns:
         save("patterns", pattern)
     for name in re.findall(rb'"([?_@][^"]+|[^"]+::[^"]+)"',
