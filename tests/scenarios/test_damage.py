@@ -73,10 +73,10 @@ class Damage(Scenario):
         is_compressed = data.startswith(b"\x1f\x8b")
         chance = random.Random(name)
         damaged = []
-        for turn in range(OFFSETS):
+        for _ in range(OFFSETS):
             # Headers and endings are small, and would seldom be hit by chance.
             edge = chance.randrange(min(200, len(data)))
-            at = (chance.randrange(len(data)), edge, len(data) - 1 - edge)[max(0, turn % 5 - 2)]
+            at = chance.choice([chance.randrange(len(data))] * 3 + [edge, len(data) - 1 - edge])
             junk = chance.choice((bytes(8), b"\xff" * 4, chance.randbytes(1), chance.randbytes(16)))
             cut = self.write(f"{name}.cut-at-{at}", data[:at])
             spoilt = self.write(f"{name}.spoilt-at-{at}",
