@@ -87,7 +87,7 @@ static strata_error *draw(struct query *query, struct profile *profile, struct c
     struct tree_request request = {
         .baseline = query_has(query, "base") ? &baseline : NULL,
         .is_inverted = style.is_inverted,
-        .least_share = is_large || style.is_inverted ? 1 / (double)style.most_boxes : 0,
+        .least_share = is_large || style.is_inverted ? 2 / (double)style.most_boxes : 0,
         .most_depth = MOST_ROWS,
         .work = &query->work,
     };

@@ -276,8 +276,11 @@ static void write_data(const struct drawing *drawing, struct buffer *out)
 
     for (size_t i = 0; i < drawing->boxes.list.count; i++) {
         const struct flame_box *box = &drawing->boxes.list.items[i];
-        buffer_printf(out, "%s[%u,%u,%u", i ? ",\n" : "\n", tree->nodes.items[box->node].depth,
-                      box->name, box->paint);
+        const uint32_t indexes[] = {tree->nodes.items[box->node].depth, box->name, box->paint};
+        for (size_t k = 0; k < COUNT_OF(indexes); k++) {
+            buffer_text(out, k ? "," : i ? ",\n[" : "\n[");
+            buffer_u64(out, indexes[k]);
+        }
         for (enum side side = SIDE_NEW; side < tree->layout.side_count; side++) {
             write_figure(out, call_tree_inclusive(tree, box->node, side), decimals);
             write_figure(out, call_tree_exclusive(tree, box->node, side), decimals);
