@@ -148,8 +148,12 @@ static strata_error *sum_frames(struct row_builder *builder, uint32_t spare, uin
         cost_add_exclusive(&rows->layout, cost_rows_costs(rows, builder->leaves.items[i]),
                            forest_costs(&builder->forest, i));
     }
+    struct cost *leafless = cost_rows_costs(rows, rest);
     for (uint32_t i = 0; i < rows->layout.width; i++) {
-        cost_rows_costs(rows, rest)[i].inclusive = cost_rows_costs(rows, rest)[i].exclusive;
+        /* Calls have no type, and make no row among the types by their counters alone. */
+        if (rows->key == BY_TYPE && !leafless[i - i % rows->layout.slot_count].exclusive)
+            leafless[i].exclusive = 0;
+        leafless[i].inclusive = leafless[i].exclusive;
         cost_rows_costs(rows, spare)[i] = (struct cost){0};
     }
     return NULL;

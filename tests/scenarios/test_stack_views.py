@@ -263,6 +263,10 @@ class CountedCalls(cli.Scenario):
     def test_a_folded_function_does_not_add_to_the_calls_of_its_caller(self):
         self.assertEqual(self.calls("App.Main", "top", "--fold", "Parse"), (1, 2))
 
+    def test_calls_make_no_row_among_types(self):
+        self.assertEqual({row["kind"] for row in cli.rows("top", self.LOG, "--by", "type")},
+                         {"type"})
+
     def test_order_of_execution_merges_nothing(self):
         rows = cli.rows("tree", self.LOG, "--order", "execution", "--hide", "allocations")
         self.assertEqual([(row["depth"], row["inclusive"], row["first_call"]) for row in rows
