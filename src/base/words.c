@@ -1,5 +1,7 @@
 #include "base/words.h"
 
+#include "base/vec.h"
+
 const uint8_t hex_digit_ranks[256] = {
     ['0'] = 1,  ['1'] = 2,  ['2'] = 3,  ['3'] = 4,  ['4'] = 5,  ['5'] = 6,  ['6'] = 7,  ['7'] = 8,
     ['8'] = 9,  ['9'] = 10, ['a'] = 11, ['b'] = 12, ['c'] = 13, ['d'] = 14, ['e'] = 15, ['f'] = 16,
@@ -19,6 +21,43 @@ struct bytes word_text(struct cursor *line)
 struct bytes words_rest(struct cursor *line)
 {
     return text_trim(cursor_rest(line));
+}
+
+/* The top bit of each of the word's bytes that is that letter. */
+static uint64_t find_letter(uint64_t word, char letter)
+{
+    const uint64_t low_bits = 0x7F7F7F7F7F7F7F7F;
+    word ^= 0x0101010101010101 * (uint8_t)letter;
+    return ~(((word & low_bits) + low_bits) | word | low_bits);
+}
+
+static unsigned count_top_bits(uint64_t bits)
+{
+    return (unsigned)((bits >> 7) * 0x0101010101010101 >> 56);
+}
+
+void lines_skip(struct lines *lines, char letter, char other_letter)
+{
+    enum { MOST_AT_ONCE = 1 << 20 };
+    const uint8_t *text = lines->rest.data;
+    size_t size = MIN(lines->rest.size, MOST_AT_ONCE), at = 0;
+    if (!size || (text[0] != letter && text[0] != other_letter))
+        return;
+    uint64_t count = 0;
+    for (; at + 9 <= size; at += 8) {
+        uint64_t ends = find_letter(load_u64(text + at), '\n'), next = load_u64(text + at + 1);
+        uint64_t stops = ends & ~(find_letter(next, letter) | find_letter(next, other_letter));
+        if (stops) {
+            count += count_top_bits(ends & (stops ^ (stops - 1)));
+            at += (size_t)__builtin_ctzll(stops) / 8 + 1;
+            break;
+        }
+        count += count_top_bits(ends);
+    }
+    while (at && text[at - 1] != '\n')
+        at--;
+    lines->rest = bytes_at(text + at, lines->rest.size - at);
+    lines->number += count;
 }
 
 strata_error *pass_report(struct pass *pass, const uint8_t *at)

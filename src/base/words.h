@@ -127,6 +127,9 @@ static inline bool lines_next(struct lines *lines, struct cursor *ret)
     }
 }
 
+/* Moves past lines that start with either letter, quickly; it may stop before they end. */
+void lines_skip(struct lines *lines, char letter, char other_letter);
+
 /* Once lines_next() has given false: whether text without a line feed was left. */
 static inline bool lines_are_cut(const struct lines *lines)
 {

@@ -297,9 +297,6 @@ static strata_error *read_line(struct definer *definer, struct cursor *line)
     if (cursor_left(line) && !is_blank(*line->at))
         return NULL;
     definer->log->has_kind[kind] = true;
-    /* Calls and allocations are nearly all of a log, and mix unpredictably: one test for both. */
-    if (((kind == 'c') | (kind == '!')) && !definer->old_stacks.count)
-        return NULL;
     buffer_clear(&definer->name);
     switch (kind) {
     case 'n':
@@ -357,6 +354,11 @@ static strata_error *read_lines(struct definer *definer, const struct work *work
     for (struct cursor line; lines_next(&definer->lines, &line);) {
         TRY(pass_reach(&pass, line.start));
         TRY(read_line(definer, &line));
+        /* Calls and allocations are nearly all of a log. Once one has been seen, no more need be.
+         */
+        if (!definer->old_stacks.count)
+            lines_skip(&definer->lines, log->has_kind['c'] ? 'c' : '\n',
+                       log->has_kind['!'] ? '!' : '\n');
     }
     for (size_t i = 0; i < definer->old_stacks.count; i++) {
         struct old_stack *old = &definer->old_stacks.items[i];

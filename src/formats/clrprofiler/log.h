@@ -119,7 +119,8 @@ struct clr_record {
     enum clr_kind kind;
     uint32_t tid;   /* or UNKNOWN_ID */
     uint32_t stack; /* the empty one where the kind has none */
-    uint32_t item;  /* NO_INDEX for an object of a type that is never defined */
+    uint64_t stack_id;
+    uint32_t item; /* NO_INDEX for an object of a type that is never defined */
     /* The log's clock counts ms. A comment gets a nanosecond of its own, so that a range which
      * starts or ends with it divides the records exactly there. */
     int64_t time_ns;
@@ -135,7 +136,25 @@ typedef strata_error *clr_visitor(void *context, const struct clr_record *record
 /* Visits every record, and adds notes on the faulty ones to the file's. `end_ns` may be NULL. */
 MUST_CHECK strata_error *clr_read_all(const struct clr_log *log, const struct work *work,
                                       clr_visitor *visit, void *context, int64_t *end_ns);
-/* The same for some lines, without notes. The first is no comment. It may run on any thread. */
+/* A call or an allocation whose stack id has not been checked. */
+struct clr_activity {
+    uint64_t stack_id, address, line;
+    const uint8_t *start;
+    uint32_t tid;
+    bool is_allocation, is_counted;
+};
+
+enum { CLR_ACTIVITIES_AT_A_TIME = 128 };
+
+/* Sets `is_counted` on those that need not be visited. They all have the same time. */
+typedef void clr_counter(void *context, struct clr_activity *activities, size_t count,
+                         int64_t time_ns);
+
+/* As clr_read_all(), but calls and allocations are first offered to `count`, many at a time. */
+MUST_CHECK strata_error *clr_count_all(const struct clr_log *log, const struct work *work,
+                                       clr_counter *count, clr_visitor *visit, void *context,
+                                       int64_t *end_ns);
+/* Visits some lines, without notes. The first is no comment. It may run on any thread. */
 MUST_CHECK strata_error *clr_read_part(const struct clr_log *log, struct lines lines,
                                        int64_t start_ns, clr_visitor *visit, void *context);
 

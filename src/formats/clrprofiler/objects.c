@@ -10,7 +10,6 @@ struct lister {
     struct stack_copier copier;
     struct tracker tracker;
     int64_t start_ns, end_ns, at_ns;
-    vec_u32 stacks; /* the profile's, by the log's */
 };
 
 static strata_error *give(struct lister *lister, const struct live_object *object, int64_t time_ns,
@@ -20,11 +19,7 @@ static strata_error *give(struct lister *lister, const struct live_object *objec
     if (time_ns < lister->start_ns || time_ns > lister->end_ns)
         return NULL;
     const struct clr_stack *stack = &log->stacks.items[object->stack];
-    uint32_t *copy = &lister->stacks.items[object->stack];
-    if (*copy == NO_INDEX)
-        TRY(copy_allocation(&lister->copier, object->stack, copy));
     struct object_group group = {
-        .stack = *copy,
         .count = 1,
         .bytes = stack->size,
         .address = object->address,
@@ -36,6 +31,7 @@ static strata_error *give(struct lister *lister, const struct live_object *objec
     TRY(profile_thread(lister->sink->profile, NO_INDEX, object->tid, &group.thread));
     if (!scope_has_thread(&lister->request->scope, object->tid, NULL))
         return NULL;
+    TRY(copy_allocation(&lister->copier, object->stack, &group.stack));
     return lister->sink->take(lister->sink->context, &group);
 }
 
@@ -70,7 +66,6 @@ static strata_error *list(struct lister *lister)
     if (!clr_has_allocations(log))
         return error_no_data("the log has no allocations. To get them, tick Allocations in "
                              "CLRProfiler");
-    TRY(vec_extend(&lister->stacks, log->stacks.count, 0xFF));
     int64_t end_ns;
     TRY(clr_read_all(log, lister->request->work, take_record, lister, &end_ns));
     if (lister->request->set == OBJECTS_ALLOCATED)
@@ -102,6 +97,5 @@ strata_error *clr_objects(struct strata_file *file, const struct object_request 
     strata_error *error = list(&lister);
     stack_copier_free(&lister.copier);
     tracker_free(&lister.tracker);
-    vec_free(&lister.stacks);
     return error;
 }

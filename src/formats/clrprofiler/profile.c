@@ -4,6 +4,7 @@
  * the counters. Unless the profile is timed, records are only counted by stack and thread, and
  * become samples at the end. */
 #include "formats/clrprofiler/stacks.h"
+#include "formats/clrprofiler/tallies.h"
 #include "model/objects.h"
 
 enum figure { CALLS, BYTES, OBJECTS, UNMANAGED_CALLS, ASSEMBLIES, NEW_FUNCTIONS, FIGURE_COUNT };
@@ -15,19 +16,6 @@ static const struct metric counters[FIGURE_COUNT] = {
     [UNMANAGED_CALLS] = {"unmanaged_calls", UNIT_COUNT, 1},
     [ASSEMBLIES] = {"assemblies", UNIT_COUNT, 1},
     [NEW_FUNCTIONS] = {"new_functions", UNIT_COUNT, 1},
-};
-
-/* The calls, or the allocations, of one thread on one stack. */
-struct tally {
-    uint64_t count;
-    uint32_t tid;
-    bool is_used, is_allocation;
-    bool has_first_call;
-};
-
-struct spare_tally {
-    struct tally tally;
-    uint32_t stack;
 };
 
 /* An assembly load waits for its thread's next stack. */
@@ -45,9 +33,7 @@ struct builder {
     enum figure weight;
     enum figure kept[FIGURE_COUNT]; /* the profile's counters */
 
-    VEC(struct tally) tallies; /* by stack, for the first thread and kind met on it */
-    VEC(struct spare_tally) spare_tallies;
-    struct idmap spare_ids;
+    struct tallies tallies;
     VEC(bool) was_called; /* by function */
 
     VEC(struct waiting_load) loads;
@@ -66,10 +52,10 @@ static strata_error *add_sample(struct builder *builder, struct sample sample, u
     return profile_add_sample(builder->profile, sample, counts);
 }
 
-static strata_error *add_tally(struct builder *builder, struct tally tally, uint32_t index,
-                               int64_t time_ns)
+static strata_error *add_tally(struct builder *builder, struct tally tally, int64_t time_ns)
 {
     const struct clr_log *log = builder->log;
+    uint32_t index = tally.stack;
     const struct clr_stack *stack = &log->stacks.items[index];
     struct sample sample = {time_ns};
     int64_t figures[FIGURE_COUNT] = {0};
@@ -95,38 +81,25 @@ static bool is_in_range(const struct profile *profile, int64_t time_ns)
     return time_ns >= profile->start_ns && time_ns <= profile->end_ns;
 }
 
-static struct tally start_tally(struct builder *builder, const struct clr_record *record)
+static struct tally tally_of(struct builder *builder, const struct clr_record *record)
 {
     const struct clr_log *log = builder->log;
-    struct tally tally = {0, record->tid, true, record->kind == CLR_ALLOCATION};
+    struct tally tally = {is_in_range(builder->profile, record->time_ns), record->stack,
+                          record->tid, .is_allocation = record->kind == CLR_ALLOCATION};
     if (!tally.is_allocation) {
         uint32_t callee = log->nodes.items[log->stacks.items[record->stack].node].function;
-        tally.has_first_call = callee && !builder->was_called.items[callee] &&
-                               is_in_range(builder->profile, record->time_ns);
+        tally.has_first_call = callee && tally.count && !builder->was_called.items[callee];
         builder->was_called.items[callee] = true;
     }
     return tally;
 }
 
-static strata_error *find_tally(struct builder *builder, const struct clr_record *record,
-                                struct tally **ret)
+static void count_activities(void *context, struct clr_activity *activities, size_t count,
+                             int64_t time_ns)
 {
-    bool is_allocation = record->kind == CLR_ALLOCATION;
-    *ret = &builder->tallies.items[record->stack];
-    if (!(*ret)->is_used)
-        **ret = start_tally(builder, record);
-    if (((*ret)->tid == record->tid) & ((*ret)->is_allocation == is_allocation))
-        return NULL;
-    uint64_t key = 2 * (uint64_t)record->stack + is_allocation;
-    uint32_t index = idmap_get(&builder->spare_ids, key, record->tid);
-    if (index == NO_INDEX) {
-        index = (uint32_t)builder->spare_tallies.count;
-        TRY(idmap_put(&builder->spare_ids, key, record->tid, index));
-        TRY(vec_push(&builder->spare_tallies,
-                     (struct spare_tally){start_tally(builder, record), record->stack}));
-    }
-    *ret = &builder->spare_tallies.items[index].tally;
-    return NULL;
+    struct builder *builder = context;
+    tallies_count(&builder->tallies, activities, count, is_in_range(builder->profile, time_ns),
+                  &builder->last_loads);
 }
 
 /* The metric of assemblies shows each as a type, and the order of execution as a step. */
@@ -188,18 +161,15 @@ static strata_error *take_activity(void *context, const struct clr_record *recor
         return record->kind == CLR_ASSEMBLY ? hold_load(builder, record) : NULL;
     if (builder->weight == ASSEMBLIES)
         return place_loads(builder, record);
+    struct tally tally = tally_of(builder, record);
     if (!builder->profile->is_timed) {
-        struct tally *tally;
-        TRY(find_tally(builder, record, &tally));
-        tally->count += is_in_range(builder->profile, record->time_ns);
+        TRY(tallies_add(&builder->tallies, record, tally));
         return place_loads(builder, record);
     }
-    struct tally tally = start_tally(builder, record);
-    tally.count = is_in_range(builder->profile, record->time_ns);
     /* A load lies within the call that follows it, but before the allocation that does. */
     if (tally.is_allocation)
         TRY(place_loads(builder, record));
-    TRY(add_tally(builder, tally, record->stack, record->time_ns));
+    TRY(add_tally(builder, tally, record->time_ns));
     return place_loads(builder, record);
 }
 
@@ -228,16 +198,17 @@ static strata_error *add_activity(struct builder *builder, const struct work *wo
     const struct clr_log *log = builder->log;
     if (builder->weight != ASSEMBLIES)
         TRY(choose_counters(builder));
-    TRY(vec_extend(&builder->tallies, log->stacks.count, 0));
+
     TRY(vec_extend(&builder->was_called, log->functions.list.count, 0));
     int64_t start_ns = MAX(builder->profile->start_ns, 0), end_ns;
-    TRY(clr_read_all(log, work, take_activity, builder, &end_ns));
-    for (uint32_t i = 0; i < builder->tallies.count; i++)
-        TRY(add_tally(builder, builder->tallies.items[i], i, start_ns));
-    for (size_t i = 0; i < builder->spare_tallies.count; i++) {
-        const struct spare_tally *spare = &builder->spare_tallies.items[i];
-        TRY(add_tally(builder, spare->tally, spare->stack, start_ns));
-    }
+    TRY(clr_count_all(log, work, count_activities, take_activity, builder, &end_ns));
+    TRY(tallies_finish(&builder->tallies));
+    /* They are sums already, and a timed profile does not look for samples to add them to. */
+    bool is_timed = builder->profile->is_timed;
+    builder->profile->is_timed = true;
+    for (size_t i = 0; i < builder->tallies.list.count; i++)
+        TRY(add_tally(builder, builder->tallies.list.items[i], start_ns));
+    builder->profile->is_timed = is_timed;
     for (size_t i = 0; i < builder->loads.count; i++) {
         if (builder->loads.items[i].next != NO_INDEX)
             TRY(add_load(builder, &builder->loads.items[i], 0, end_ns));
@@ -308,12 +279,11 @@ strata_error *clr_profile(struct strata_file *file, const struct profile_request
 {
     TRY(profile_init(ret, metric_find(request->metric), request));
     ret->has_times = true;
-    struct builder builder = {.log = file->state, .profile = ret, .copier = {file->state, ret}};
+    struct builder builder = {
+        .log = file->state, .profile = ret, .copier = {file->state, ret}, .tallies = {file->state}};
     strata_error *error = build(&builder, request);
     stack_copier_free(&builder.copier);
-    vec_free(&builder.tallies);
-    vec_free(&builder.spare_tallies);
-    idmap_free(&builder.spare_ids);
+    tallies_free(&builder.tallies);
     vec_free(&builder.was_called);
     vec_free(&builder.loads);
     idmap_free(&builder.last_loads);

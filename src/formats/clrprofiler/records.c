@@ -26,8 +26,11 @@ struct reader {
     struct fault faults[FAULT_COUNT];
     int64_t now_ns, unused_ns; /* the second is the first time that no record has had */
     vec_u64 numbers;
+    clr_counter *count;
     clr_visitor *visit;
     void *context;
+    struct clr_activity activities[CLR_ACTIVITIES_AT_A_TIME];
+    size_t activity_count;
 };
 
 static strata_error *fault(struct reader *reader, int kind)
@@ -44,19 +47,35 @@ static inline strata_error *deliver(struct reader *reader, struct clr_record *re
     return reader->visit(reader->context, record);
 }
 
+static strata_error *deliver_with_stack(struct reader *reader, struct clr_record *record)
+{
+    const struct clr_log *log = reader->log;
+    record->stack = idtable_get(&log->stack_ids, record->stack_id);
+    if (record->stack == NO_INDEX ||
+        (record->kind == CLR_ALLOCATION && log->stacks.items[record->stack].type == NO_INDEX))
+        return fault(reader, FAULT_UNKNOWN_STACK);
+    return deliver(reader, record);
+}
+
 /* For a record whose line has been read to its end. */
-static inline strata_error *deliver_with_stack(struct reader *reader, struct cursor *line,
-                                               uint64_t tid, uint64_t stack_id,
-                                               struct clr_record *record)
+static strata_error *deliver_if_sound(struct reader *reader, struct cursor *line, uint64_t tid,
+                                      struct clr_record *record)
 {
     if (words_remain(line) || line->failed || tid > UINT32_MAX)
         return fault(reader, FAULT_MALFORMED);
     record->tid = (uint32_t)tid;
-    record->stack = idtable_get(&reader->log->stack_ids, stack_id);
-    if (record->stack == NO_INDEX || (record->kind == CLR_ALLOCATION &&
-                                      reader->log->stacks.items[record->stack].type == NO_INDEX))
-        return fault(reader, FAULT_UNKNOWN_STACK);
-    return deliver(reader, record);
+    return deliver_with_stack(reader, record);
+}
+
+static strata_error *read_activity(struct reader *reader, uint8_t letter, struct cursor *line,
+                                   struct clr_record record)
+{
+    uint64_t tid = letter == 'a' ? UNKNOWN_ID : word_number(line);
+    uint64_t address = letter == 'c' ? 0 : word_number(line);
+    record.kind = letter == 'c' ? CLR_CALL : CLR_ALLOCATION;
+    record.numbers = &address;
+    record.stack_id = word_number(line);
+    return deliver_if_sound(reader, line, tid, &record);
 }
 
 static strata_error *read_handle(struct reader *reader, struct cursor *line,
@@ -65,7 +84,8 @@ static strata_error *read_handle(struct reader *reader, struct cursor *line,
     uint64_t tid = word_number(line), numbers[2] = {word_number(line)};
     numbers[1] = record->kind == CLR_HANDLE_CREATE ? word_number(line) : 0;
     record->numbers = numbers;
-    strata_error *error = deliver_with_stack(reader, line, tid, word_number(line), record);
+    record->stack_id = word_number(line);
+    strata_error *error = deliver_if_sound(reader, line, tid, record);
     record->numbers = NULL;
     return error;
 }
@@ -103,7 +123,7 @@ static strata_error *read_assembly(struct reader *reader, struct cursor *line,
     TRY(vec_push(&reader->numbers, word_number(line)));
     record->numbers = reader->numbers.items;
     record->text = words_rest(line);
-    return deliver_with_stack(reader, line, tid, 0, record);
+    return deliver_if_sound(reader, line, tid, record);
 }
 
 static bool are_ranges(const uint64_t *numbers, size_t count)
@@ -179,11 +199,15 @@ static strata_error *read_numbers(struct reader *reader, uint8_t letter, struct 
     return deliver(reader, record);
 }
 
-static strata_error *read_rare_record(struct reader *reader, uint8_t letter, struct cursor line)
+static strata_error *read_record(struct reader *reader, uint8_t letter, struct cursor line)
 {
     const struct clr_log *log = reader->log;
     struct clr_record record = {.tid = UNKNOWN_ID, .start = line.start};
     switch (letter) {
+    case 'c':
+    case '!':
+    case 'a':
+        return read_activity(reader, letter, &line, record);
     case 'f':
         record.kind = CLR_FUNCTION;
         return read_definition(reader, &line, &log->functions, &record);
@@ -210,27 +234,104 @@ static strata_error *read_rare_record(struct reader *reader, uint8_t letter, str
     }
 }
 
+/* Up to seven decimal digits, without a branch for each. Eight bytes can be read. */
+static inline uint32_t short_decimal(const uint8_t **at, bool *is_sound)
+{
+    uint64_t digits = load_u64(*at) ^ 0x3030303030303030;
+    uint64_t others = ((digits + 0x7676767676767676) | digits) & 0x8080808080808080;
+    unsigned count = (unsigned)__builtin_ctzll(others | (uint64_t)1 << 63) / 8;
+    *is_sound &= count > 0;
+    *at += count;
+    digits = digits << 8 << (56 - 8 * count);
+    digits = (digits * 10 + (digits >> 8)) & 0x00FF00FF00FF00FF;
+    digits = (digits * 100 + (digits >> 16)) & 0x0000FFFF0000FFFF;
+    return (uint32_t)(digits * 10000 + (digits >> 32));
+}
+
+/* Takes the next line if it is a call or an allocation spelled just as the profiler writes them,
+ * which nearly all lines are. read_record() gives the same for it, only more slowly. */
+static inline bool take_usual_activity(struct lines *lines, struct clr_activity *ret)
+{
+    enum { LONGEST = 64 };
+    const uint8_t *start = lines->rest.data, *at = start + 2;
+    if (lines->rest.size < LONGEST || !((start[0] == 'c') | (start[0] == '!')) || start[1] != ' ')
+        return false;
+    bool is_sound = true;
+    *ret = (struct clr_activity){
+        .line = lines->number + 1, .start = start, .is_allocation = start[0] == '!'};
+    ret->tid = short_decimal(&at, &is_sound);
+    is_sound &= *at++ == ' ';
+    if (ret->is_allocation) {
+        struct cursor address = cursor_over(bytes_at(at, 2 + 16));
+        is_sound &= word_take_hex_prefix(&address);
+        ret->address = word_hex_digits(&address);
+        at = address.at;
+        is_sound &= !address.failed && *at++ == ' ';
+    }
+    ret->stack_id = short_decimal(&at, &is_sound);
+    at += *at == '\r';
+    if (!is_sound || *at++ != '\n')
+        return false;
+    lines->rest = bytes_at(at, lines->rest.size - (size_t)(at - start));
+    lines->number++;
+    return true;
+}
+
+static strata_error *deliver_activities(struct reader *reader)
+{
+    size_t count = reader->activity_count;
+    uint64_t line = reader->lines.number;
+    if (!count)
+        return NULL;
+    if (reader->count)
+        reader->count(reader->context, reader->activities, count, reader->now_ns);
+    for (size_t i = 0; i < count; i++) {
+        const struct clr_activity *activity = &reader->activities[i];
+        if (activity->is_counted) {
+            reader->unused_ns = reader->now_ns + 1;
+            continue;
+        }
+        struct clr_record record = {.kind = activity->is_allocation ? CLR_ALLOCATION : CLR_CALL,
+                                    .tid = activity->tid,
+                                    .stack_id = activity->stack_id,
+                                    .numbers = &activity->address,
+                                    .start = activity->start};
+        reader->lines.number = activity->line;
+        TRY(deliver_with_stack(reader, &record));
+    }
+    reader->lines.number = line;
+    reader->activity_count = 0;
+    return pass_reach(&reader->pass, reader->lines.rest.data);
+}
+
 static strata_error *read_lines(struct reader *reader)
 {
-    uint64_t address = 0;
-    struct clr_record common = {.numbers = &address};
-    for (struct cursor line; lines_next(&reader->lines, &line);) {
+    for (;;) {
+        struct lines lines = reader->lines;
+        size_t count = reader->activity_count;
+        while (count < CLR_ACTIVITIES_AT_A_TIME &&
+               take_usual_activity(&lines, &reader->activities[count]))
+            count++;
+        reader->lines = lines;
+        reader->activity_count = count;
+        if (count == CLR_ACTIVITIES_AT_A_TIME) {
+            TRY(deliver_activities(reader));
+            continue;
+        }
+        struct cursor line;
+        if (!lines_next(&reader->lines, &line))
+            break;
         TRY(pass_reach(&reader->pass, line.start));
         uint8_t letter = lower_case(cursor_u8(&line));
         word_end(&line);
         if (line.failed) {
             TRY(fault(reader, FAULT_UNKNOWN_KIND));
-        } else if ((letter == 'c') | (letter == '!') | (letter == 'a')) {
-            uint64_t tid = letter == 'a' ? UNKNOWN_ID : word_number(&line);
-            common.kind = letter == 'c' ? CLR_CALL : CLR_ALLOCATION;
-            common.start = line.start;
-            if (letter != 'c')
-                address = word_number(&line);
-            TRY(deliver_with_stack(reader, &line, tid, word_number(&line), &common));
         } else if (letter != 'n' && letter != 's') {
-            TRY(read_rare_record(reader, letter, line));
+            TRY(deliver_activities(reader));
+            TRY(read_record(reader, letter, line));
         }
     }
+    TRY(deliver_activities(reader));
     if (lines_are_cut(&reader->lines))
         fault_add(&reader->faults[FAULT_CUT], reader->lines.number + 1);
     return NULL;
@@ -239,9 +340,16 @@ static strata_error *read_lines(struct reader *reader)
 strata_error *clr_read_all(const struct clr_log *log, const struct work *work, clr_visitor *visit,
                            void *context, int64_t *end_ns)
 {
+    return clr_count_all(log, work, NULL, visit, context, end_ns);
+}
+
+strata_error *clr_count_all(const struct clr_log *log, const struct work *work, clr_counter *count,
+                            clr_visitor *visit, void *context, int64_t *end_ns)
+{
     struct reader reader = {.log = log,
                             .lines = {log->file->contents},
                             .pass = {&log->file->members.items[0]->blob, work, "reading records"},
+                            .count = count,
                             .visit = visit,
                             .context = context};
     strata_error *error = read_lines(&reader);

@@ -35,7 +35,7 @@ strata_error *copy_calls(struct stack_copier *copier, uint32_t stack, uint32_t *
         uint32_t frame;
         node = copier->path.items[--copier->path.count];
         TRY(copy_function(copier, log->nodes.items[node].function, &frame));
-        TRY(profile_push_frame(copier->profile, *ret, frame, ret));
+        TRY(profile_add_stack(copier->profile, *ret, &frame, 1, ret));
         copies[node] = *ret;
     }
     return NULL;
@@ -44,6 +44,9 @@ strata_error *copy_calls(struct stack_copier *copier, uint32_t stack, uint32_t *
 strata_error *copy_allocation(struct stack_copier *copier, uint32_t stack, uint32_t *ret)
 {
     const struct clr_log *log = copier->log;
+    TRY(vec_extend(&copier->allocations_by_stack, log->stacks.count, 0xFF));
+    if ((*ret = copier->allocations_by_stack.items[stack]) != NO_INDEX)
+        return NULL;
     uint32_t type = log->stacks.items[stack].type;
     TRY(vec_extend(&copier->frames_by_type, log->types.list.count, 0xFF));
     uint32_t *frame = &copier->frames_by_type.items[type];
@@ -53,7 +56,9 @@ strata_error *copy_allocation(struct stack_copier *copier, uint32_t stack, uint3
         TRY(profile_frame(copier->profile, &text, frame));
     }
     TRY(copy_calls(copier, stack, ret));
-    return profile_push_frame(copier->profile, *ret, *frame, ret);
+    TRY(profile_add_stack(copier->profile, *ret, frame, 1, ret));
+    copier->allocations_by_stack.items[stack] = *ret;
+    return NULL;
 }
 
 void stack_copier_free(struct stack_copier *copier)
@@ -61,5 +66,6 @@ void stack_copier_free(struct stack_copier *copier)
     vec_free(&copier->stacks_by_node);
     vec_free(&copier->frames_by_function);
     vec_free(&copier->frames_by_type);
+    vec_free(&copier->allocations_by_stack);
     vec_free(&copier->path);
 }

@@ -8,7 +8,8 @@
 struct stack_copier {
     const struct clr_log *log;
     struct profile *profile;
-    vec_u32 stacks_by_node, frames_by_function, frames_by_type; /* NO_INDEX until copied */
+    /* These hold NO_INDEX for what is not copied yet. */
+    vec_u32 stacks_by_node, allocations_by_stack, frames_by_function, frames_by_type;
     vec_u32 path;
 };
 

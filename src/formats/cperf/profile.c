@@ -2,6 +2,7 @@
  * During a pause stacks still change, but nothing is charged. */
 #include <inttypes.h>
 
+#include "base/path_digest.h"
 #include "formats/cperf/frames.h"
 #include "model/objects.h"
 
@@ -11,13 +12,23 @@ enum { MOST_LOST_FRAMES = 256 };
 enum measure { MEASURE_TIME, MEASURE_SAMPLES, MEASURE_OBJECTS };
 
 struct level {
-    uint64_t function;
-    uint32_t stack; /* that ends with this frame */
+    struct cperf_frame frame;
+    uint64_t line;      /* of the record that gave it */
+    struct digest path; /* of the thread and its frames up to this one */
+    uint32_t stack;     /* NO_INDEX until it is needed */
+};
+
+/* The weight of one thread on one stack, where the profile is not timed. */
+struct path_sum {
+    uint64_t weight;
+    uint32_t stack, thread;
 };
 
 struct thread_state {
-    VEC(struct level) levels;
+    VEC(struct level) levels; /* after one for the empty stack */
     int64_t charged_until_ms;
+    bool is_owed; /* see charge() */
+    uint64_t owed_weight;
     bool is_in_scope;
 };
 
@@ -32,6 +43,10 @@ struct replay {
     uint32_t process;
     VEC(struct thread_state) threads; /* as the profile's */
     struct idtable thread_ids;
+    VEC(struct path_sum) sums;
+    struct idmap sum_ids;
+    uint32_t owed_sum;
+    uint64_t owed_weight;
     int64_t latest_sample_ms, resumed_ms;
     uint64_t paused_records;
     struct fault misfits;
@@ -50,6 +65,9 @@ static strata_error *add_thread(struct replay *replay, uint64_t id, uint32_t *re
                  (struct thread_state){.charged_until_ms = replay->latest_sample_ms,
                                        .is_in_scope =
                                            cperf_thread_in_scope(replay->log, replay->scope, id)}));
+    TRY(vec_push(
+        &vec_last(&replay->threads).levels,
+        (struct level){.path = digest_step((struct digest){0}, *ret), .stack = EMPTY_STACK}));
     return idtable_add(&replay->thread_ids, id, *ret);
 }
 
@@ -59,56 +77,105 @@ static inline strata_error *find_thread(struct replay *replay, uint64_t id, uint
     return *ret == NO_INDEX ? add_thread(replay, id, ret) : NULL;
 }
 
-static inline uint32_t stack_at(const struct thread_state *thread, size_t depth)
-{
-    return depth ? thread->levels.items[depth - 1].stack : EMPTY_STACK;
-}
-
-static inline strata_error *stack_with(struct replay *replay, uint32_t parent,
-                                       struct cperf_frame frame, uint32_t *ret)
-{
-    uint32_t index;
-    TRY(namer_frame(&replay->namer, frame, &index));
-    return profile_push_frame(replay->profile, parent, index, ret);
-}
-
 static inline strata_error *push(struct replay *replay, struct thread_state *thread,
-                                 struct cperf_frame frame)
+                                 struct cperf_frame frame, uint64_t line)
 {
-    struct level level = {frame.function};
-    TRY(stack_with(replay, stack_at(thread, thread->levels.count), frame, &level.stack));
-    return vec_push(&thread->levels, level);
+    struct digest path = digest_step(vec_last(&thread->levels).path, frame.function);
+    if (replay->namer.lines)
+        path = digest_step(path, frame.position);
+    if (thread->levels.count > MAX_STACK_DEPTH)
+        return error_limit("a stack is more than %d frames deep", MAX_STACK_DEPTH);
+    return vec_push(&thread->levels, (struct level){frame, line, path, NO_INDEX});
 }
 
-/* The thread's stack with its innermost frame at another position. */
-static strata_error *stack_moved_to(struct replay *replay, const struct thread_state *thread,
-                                    uint64_t position, uint32_t *ret)
+/* Puts the innermost frame at another position. */
+static inline strata_error *move_to(struct replay *replay, struct thread_state *thread,
+                                    uint64_t position, uint64_t line)
 {
-    size_t depth = thread->levels.count;
-    *ret = stack_at(thread, depth);
-    if (!replay->namer.lines || !depth || position == NO_POSITION)
+    if (!replay->namer.lines || thread->levels.count == 1 || position == NO_POSITION)
         return NULL;
-    return stack_with(replay, stack_at(thread, depth - 1),
-                      (struct cperf_frame){vec_last(&thread->levels).function, position}, ret);
+    uint64_t function = thread->levels.items[--thread->levels.count].frame.function;
+    return push(replay, thread, (struct cperf_frame){function, position}, line);
+}
+
+static strata_error *current_stack(struct replay *replay, struct thread_state *thread,
+                                   uint32_t *ret)
+{
+    struct level *level = &vec_last(&thread->levels), *last = level;
+    while (level->stack == NO_INDEX)
+        level--;
+    for (; level < last; level++) {
+        uint32_t frame;
+        replay->namer.line = level[1].line;
+        TRY(namer_frame(&replay->namer, level[1].frame, &frame));
+        TRY(profile_push_frame(replay->profile, level->stack, frame, &level[1].stack));
+    }
+    *ret = last->stack;
+    return NULL;
 }
 
 static strata_error *change_stack(struct replay *replay, struct thread_state *thread,
                                   const struct cperf_record *record)
 {
-    uint64_t kept = record->numbers[2], depth = thread->levels.count;
+    uint64_t kept = record->numbers[2], depth = thread->levels.count - 1;
     if (record->numbers[3] != depth || kept > depth)
         fault_add(&replay->misfits, record->line);
-    thread->levels.count = MIN(kept, depth);
-    while (thread->levels.count < MIN(kept, depth + MOST_LOST_FRAMES))
-        TRY(push(replay, thread, (struct cperf_frame){LOST_FUNCTION}));
-    if (thread->levels.count && replay->namer.lines) {
-        uint32_t stack;
-        TRY(stack_moved_to(replay, thread, record->numbers[4], &stack));
-        vec_last(&thread->levels).stack = stack;
-    }
+    thread->levels.count = MIN(kept, depth) + 1;
+    while (thread->levels.count <= MIN(kept, depth + MOST_LOST_FRAMES))
+        TRY(push(replay, thread, (struct cperf_frame){LOST_FUNCTION}, record->line));
+    TRY(move_to(replay, thread, record->numbers[4], record->line));
     for (size_t i = 0; i < record->frames.count; i++)
-        TRY(push(replay, thread, record->frames.items[i]));
+        TRY(push(replay, thread, record->frames.items[i], record->line));
     return NULL;
+}
+
+/* Finding a stack's sum and adding to it would each wait for memory. So each is only started here,
+ * and finished when the thread's stack next changes and when the next sum is found. */
+static strata_error *charge(struct replay *replay, struct sample sample)
+{
+    struct profile *profile = replay->profile;
+    struct thread_state *thread = &replay->threads.items[sample.thread];
+    if (sample.time_ns < profile->start_ns || sample.time_ns > profile->end_ns)
+        return NULL;
+    if (profile->is_timed) {
+        TRY(current_stack(replay, thread, &sample.stack));
+        return profile_add_sample(profile, sample, NULL);
+    }
+    struct digest path = vec_last(&thread->levels).path;
+    idmap_prefetch(&replay->sum_ids, path.key, path.subkey);
+    thread->is_owed = true;
+    thread->owed_weight = (uint64_t)sample.weight;
+    return NULL;
+}
+
+static strata_error *settle_sum(struct replay *replay)
+{
+    if (replay->owed_weight &&
+        (replay->sums.items[replay->owed_sum].weight += replay->owed_weight) > INT64_MAX)
+        return error_limit("the samples add up to more than 2^63");
+    replay->owed_weight = 0;
+    return NULL;
+}
+
+static strata_error *settle_thread(struct replay *replay, uint32_t index)
+{
+    struct thread_state *thread = &replay->threads.items[index];
+    if (!thread->is_owed)
+        return NULL;
+    thread->is_owed = false;
+    TRY(settle_sum(replay));
+    struct digest path = vec_last(&thread->levels).path;
+    replay->owed_weight = thread->owed_weight;
+    replay->owed_sum = idmap_get(&replay->sum_ids, path.key, path.subkey);
+    if (replay->owed_sum != NO_INDEX) {
+        __builtin_prefetch(&replay->sums.items[replay->owed_sum]);
+        return NULL;
+    }
+    struct path_sum sum = {.thread = index};
+    TRY(current_stack(replay, thread, &sum.stack));
+    replay->owed_sum = (uint32_t)replay->sums.count;
+    TRY(vec_push(&replay->sums, sum));
+    return idmap_put(&replay->sum_ids, path.key, path.subkey, replay->owed_sum);
 }
 
 static strata_error *take_sample(struct replay *replay, const struct cperf_record *record)
@@ -117,6 +184,7 @@ static strata_error *take_sample(struct replay *replay, const struct cperf_recor
     TRY(find_thread(replay, record->numbers[0], &index));
     struct thread_state *thread = &replay->threads.items[index];
     replay->latest_sample_ms = record->time_ms;
+    TRY(settle_thread(replay, index));
     TRY(change_stack(replay, thread, record));
     if (!record->numbers[1] || replay->measure == MEASURE_OBJECTS)
         return NULL;
@@ -124,10 +192,10 @@ static strata_error *take_sample(struct replay *replay, const struct cperf_recor
     int64_t from_ms = MAX(thread->charged_until_ms, replay->resumed_ms);
     thread->charged_until_ms = MAX(thread->charged_until_ms, record->time_ms);
     struct sample sample = {record->time_ms * 1000000, (int64_t)record->numbers[1],
-                            stack_at(thread, thread->levels.count), index};
+                            .thread = index};
     if (replay->measure == MEASURE_TIME)
         sample.weight = MAX(record->time_ms - from_ms, 0) * 1000000;
-    return record->is_paused ? NULL : profile_add_sample(replay->profile, sample, NULL);
+    return record->is_paused ? NULL : charge(replay, sample);
 }
 
 static strata_error *take_allocations(struct replay *replay, const struct cperf_record *record)
@@ -138,14 +206,19 @@ static strata_error *take_allocations(struct replay *replay, const struct cperf_
     if (replay->measure != MEASURE_OBJECTS)
         return NULL;
     replay->paused_records += record->is_paused;
-    const struct thread_state *thread = &replay->threads.items[group.thread];
+    struct thread_state *thread = &replay->threads.items[group.thread];
     if (record->is_paused || !thread->is_in_scope ||
         !scope_has_time(replay->scope, (double)record->time_ms))
         return NULL;
     for (size_t i = 0; i < record->amounts.count; i++) {
         const struct cperf_amount *amount = &record->amounts.items[i];
         uint32_t type;
-        TRY(stack_moved_to(replay, thread, amount->position, &group.stack));
+        /* An allocation's position is not the thread's from then on. */
+        uint64_t position = vec_last(&thread->levels).frame.position;
+        TRY(move_to(replay, thread, amount->position, record->line));
+        TRY(current_stack(replay, thread, &group.stack));
+        TRY(move_to(replay, thread, position == NO_POSITION ? 0 : position, record->line));
+        replay->namer.line = record->line;
         TRY(namer_type(&replay->namer, amount->class, &type));
         TRY(profile_push_frame(replay->profile, group.stack, type, &group.stack));
         group.count = amount->objects;
@@ -159,7 +232,6 @@ static strata_error *take_record(void *context, const struct cperf_record *recor
 {
     struct replay *replay = context;
     uint32_t thread;
-    replay->namer.line = record->line;
     if (record->kind == CPERF_SAMPLE)
         return take_sample(replay, record);
     switch (record->kind) {
@@ -185,6 +257,15 @@ static strata_error *follow(struct replay *replay, const struct work *work)
         "a record before it is missing, so its outer frames may be wrong"};
     TRY(cperf_add_process(replay->log, &replay->profile->processes, &replay->process));
     TRY(cperf_read_all(replay->log, work, take_record, replay, NULL));
+    for (uint32_t i = 0; i < replay->threads.count; i++)
+        TRY(settle_thread(replay, i));
+    TRY(settle_sum(replay));
+    for (size_t i = 0; i < replay->sums.count; i++) {
+        struct path_sum sum = replay->sums.items[i];
+        struct sample sample = {MAX(replay->profile->start_ns, 0), (int64_t)sum.weight, sum.stack,
+                                sum.thread};
+        TRY(profile_add_sample(replay->profile, sample, NULL));
+    }
     TRY(faults_report(&replay->misfits, &misfit, 1, "line", &replay->log->file->notes));
     if (replay->paused_records)
         TRY(notes_add(&replay->profile->notes, NOTE_INFO,
@@ -201,6 +282,8 @@ static strata_error *follow_and_free(struct replay *replay, const struct work *w
     for (size_t i = 0; i < replay->threads.count; i++)
         vec_free(&replay->threads.items[i].levels);
     vec_free(&replay->threads);
+    vec_free(&replay->sums);
+    idmap_free(&replay->sum_ids);
     idtable_free(&replay->thread_ids);
     namer_free(&replay->namer);
     return error;

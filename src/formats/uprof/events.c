@@ -59,9 +59,8 @@ static strata_error *decode_run(void *context, const struct uprof_reader *reader
         TRY(batch_add(batch, decoding->worker, EVENT_CALL, uprof_time(reader, cycles), &event));
         if (event)
             TRY(log_set_fields(batch, event,
-                               LOG_VALUES({.text = bytes_of(uprof->names.items[call->function])},
-                                          {number}, {call->depth}, {call->cycles},
-                                          {call->own_cycles},
+                               LOG_VALUES({.text = bytes_of(uprof_name(uprof, call))}, {number},
+                                          {call->depth}, {call->cycles}, {call->own_cycles},
                                           {.real = uprof_ms(uprof, call->cycles)})));
     }
     decoding->frame += reader->ends_frame;

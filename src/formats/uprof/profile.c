@@ -1,7 +1,9 @@
 /* An UnrealScript profile as a profile. A timed one has a sample for each call. Otherwise calls
  * are added up in cycles, and a function that calls itself stays on the same stack. */
+#include "base/path_digest.h"
 #include "formats/uprof/stream.h"
 
+enum { CALLS_AT_A_TIME = 128 };
 enum { COUNTER_CALLS, COUNTER_RECURSIVE_CALLS, COUNTER_COUNT };
 
 struct call_sum {
@@ -10,23 +12,25 @@ struct call_sum {
 
 /* A call that is under way. */
 struct level {
-    uint32_t function, stack;
+    uint64_t key; /* with `subkey`, the digest of its path */
+    uint32_t subkey, address, stack;
 };
 
 struct builder {
     const struct uprof *uprof;
     struct profile *profile;
-    bool weighs_calls, is_bounded;
+    bool weighs_calls, is_bounded, has_unknown_function;
     uint32_t thread;
     vec_u32 frames;            /* by function; NO_INDEX until used */
-    struct idmap children;     /* from a stack and a function to a stack */
+    struct idmap children;     /* stacks by the digest of their path */
     VEC(struct call_sum) sums; /* by stack */
     VEC(struct level) path;    /* by depth, after one for the root */
 };
 
-static strata_error *add_stack(struct builder *builder, uint32_t parent, uint32_t function,
-                               uint32_t *ret)
+static strata_error *add_stack(struct builder *builder, const struct uprof_call *call,
+                               struct digest path, uint32_t *ret)
 {
+    uint32_t function = uprof_function(builder->uprof, call->address);
     uint32_t *frame = &builder->frames.items[function];
     if (*frame == NO_INDEX) {
         const char *name = builder->uprof->names.items[function], *dot = strchr(name, '.');
@@ -35,24 +39,46 @@ static strata_error *add_stack(struct builder *builder, uint32_t parent, uint32_
                                   .kind = FRAME_SCRIPT,
                                   .flags = function ? 0 : FRAME_UNRESOLVED};
         TRY(profile_frame(builder->profile, &text, frame));
+        builder->has_unknown_function |= !function;
     }
-    TRY(profile_add_stack(builder->profile, parent, frame, 1, ret));
+    TRY(profile_add_stack(builder->profile, builder->path.items[call->depth].stack, frame, 1, ret));
     TRY(vec_extend(&builder->sums, *ret + 1, 0));
-    return idmap_put(&builder->children, parent, function, *ret);
+    return idmap_put(&builder->children, path.key, path.subkey, *ret);
 }
 
-/* Puts the call on the path. */
-static inline strata_error *descend(struct builder *builder, const struct uprof_call *call,
-                                    uint32_t *stack, bool *is_folded)
+/* Where a call belongs. */
+struct placement {
+    uint64_t key;
+    uint32_t subkey, stack;
+    bool is_folded;
+};
+
+/* In two loops, so that the loads of many calls are under way at once. */
+static strata_error *place_calls(struct builder *builder, const struct uprof_call *calls,
+                                 size_t count, struct placement *ret)
 {
-    TRY(vec_extend(&builder->path, call->depth + 2, 0));
-    struct level caller = builder->path.items[call->depth];
-    *is_folded = caller.function == call->function && !builder->profile->is_timed;
-    *stack =
-        *is_folded ? caller.stack : idmap_get(&builder->children, caller.stack, call->function);
-    if (*stack == NO_INDEX)
-        TRY(add_stack(builder, caller.stack, call->function, stack));
-    builder->path.items[call->depth + 1] = (struct level){call->function, *stack};
+    TRY(vec_extend(&builder->path, calls[0].depth + count + 1, 0));
+    struct level *levels = builder->path.items;
+    bool folds = !builder->profile->is_timed;
+    for (size_t i = 0; i < count; i++) {
+        struct level *caller = &levels[calls[i].depth];
+        bool is_folded = folds && caller->address == calls[i].address;
+        struct digest path = {caller->key, caller->subkey};
+        if (!is_folded)
+            path = digest_step(path, calls[i].address);
+        caller[1].key = ret[i].key = path.key;
+        caller[1].subkey = ret[i].subkey = path.subkey;
+        caller[1].address = calls[i].address;
+        ret[i].is_folded = is_folded;
+        idmap_prefetch(&builder->children, path.key, path.subkey);
+    }
+    for (size_t i = 0; i < count; i++) {
+        uint32_t *stack = &ret[i].stack;
+        if ((*stack = idmap_get(&builder->children, ret[i].key, ret[i].subkey)) == NO_INDEX)
+            TRY(add_stack(builder, &calls[i], (struct digest){ret[i].key, ret[i].subkey}, stack));
+        levels[calls[i].depth + 1].stack = *stack;
+        __builtin_prefetch(&builder->sums.items[*stack]);
+    }
     return NULL;
 }
 
@@ -73,11 +99,12 @@ static strata_error *take_run(void *context, const struct uprof_reader *reader)
         return NULL;
     profile->game_frames += reader->ends_frame;
     uint64_t cycles = reader->cycles_before;
+    struct placement places[CALLS_AT_A_TIME];
     for (size_t i = 0; i < reader->calls.count; cycles += reader->calls.items[i++].own_cycles) {
         const struct uprof_call *call = &reader->calls.items[i];
-        uint32_t stack;
-        bool is_folded;
-        TRY(descend(builder, call, &stack, &is_folded));
+        if (i % CALLS_AT_A_TIME == 0)
+            TRY(place_calls(builder, call, MIN(reader->calls.count - i, CALLS_AT_A_TIME), places));
+        uint32_t stack = places[i % CALLS_AT_A_TIME].stack;
         if (profile->is_timed || builder->is_bounded) {
             int64_t start = uprof_time(reader, cycles);
             if (start < profile->start_ns || start > profile->end_ns)
@@ -91,7 +118,7 @@ static strata_error *take_run(void *context, const struct uprof_reader *reader)
         struct call_sum *sum = &builder->sums.items[stack];
         sum->own_cycles += call->own_cycles;
         sum->calls++;
-        sum->recursive_calls += is_folded;
+        sum->recursive_calls += places[i % CALLS_AT_A_TIME].is_folded;
     }
     return NULL;
 }
@@ -107,8 +134,10 @@ static strata_error *build(struct builder *builder, const struct work *work)
     TRY(strset_intern(&profile->strings, bytes_of("game"),
                       &profile->threads.items[builder->thread].name));
     TRY(vec_extend(&builder->frames, builder->uprof->names.count, 0xFF));
-    TRY(vec_push(&builder->path, (struct level){NO_INDEX, EMPTY_STACK}));
+
     TRY(uprof_read_all(builder->uprof, work, take_run, builder));
+    if (builder->has_unknown_function)
+        TRY(uprof_check_addresses(builder->uprof));
     for (uint32_t stack = 0; stack < builder->sums.count; stack++) {
         struct call_sum sum = builder->sums.items[stack];
         if (sum.calls)

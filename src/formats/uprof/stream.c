@@ -6,8 +6,6 @@ enum { TAG_MASK = 3, TAG_ENTER = 0, TAG_LEAVE = 1, TAG_FRAME = 3 };
 enum { MAX_NAME_SIZE = 4096, CALLS_PER_RUN = 1024 };
 
 static const struct fault_kind fault_kinds[UPROF_FAULT_COUNT] = {
-    [UPROF_UNKNOWN_ADDRESS] = {NOTE_UNRESOLVED, "A call to an address that the table lacks",
-                               "shown as " UPROF_UNKNOWN_NAME},
     [UPROF_INVALID_TOKEN] = {NOTE_TRUNCATED, "An invalid token", "skipped"},
     [UPROF_STRAY_LEAVE] = {NOTE_TRUNCATED, "A return with no call", "skipped"},
     [UPROF_NO_RETURN] = {NOTE_TRUNCATED, "A call that never returns",
@@ -91,6 +89,20 @@ strata_error *uprof_read_table(struct uprof *uprof)
     return faults_report(&repeats, &repeat, 1, "offset", &uprof->file->notes);
 }
 
+strata_error *uprof_check_addresses(const struct uprof *uprof)
+{
+    static const struct fault_kind unknown = {NOTE_UNRESOLVED,
+                                              "A call to an address that the table lacks",
+                                              "shown as " UPROF_UNKNOWN_NAME};
+    struct fault fault = {0};
+    struct cursor tokens = cursor_over(uprof->tokens);
+    for (uint32_t token; (token = cursor_u32(&tokens));) {
+        if ((token & TAG_MASK) == TAG_ENTER && !uprof_function(uprof, token))
+            fault_add(&fault, (uint64_t)(tokens.at - 4 - uprof->file->contents.data));
+    }
+    return faults_report(&fault, &unknown, 1, "offset", &uprof->file->notes);
+}
+
 static void add_fault(struct uprof_reader *reader, enum uprof_fault fault, const uint8_t *token)
 {
     fault_add(&reader->faults[fault], (uint64_t)(token - reader->uprof->file->contents.data));
@@ -98,16 +110,11 @@ static void add_fault(struct uprof_reader *reader, enum uprof_fault fault, const
 
 static inline strata_error *enter(struct uprof_reader *reader, const uint8_t *token)
 {
-    uint32_t function = idmap_get(&reader->uprof->functions, load_u32(token), 0);
-    if (function == NO_INDEX) {
-        add_fault(reader, UPROF_UNKNOWN_ADDRESS, token);
-        function = 0;
-    }
     uint32_t depth = (uint32_t)reader->open.count;
     if (depth == MAX_STACK_DEPTH)
         return error_limit("a stack is more than %d frames deep", MAX_STACK_DEPTH);
     TRY(vec_push(&reader->open, (struct open_call){reader->calls.count, token, 0}));
-    return vec_push(&reader->calls, (struct uprof_call){function, depth});
+    return vec_push(&reader->calls, (struct uprof_call){load_u32(token), depth});
 }
 
 static inline void close_call(struct uprof_reader *reader, uint64_t own_cycles)
@@ -276,9 +283,9 @@ static strata_error *list_run(void *context, const struct uprof_reader *reader)
     struct game_frame frame = {reader->frame_start_ns, uprof_ms(uprof, reader->frame_cycles),
                                reader->frame_calls, reader->tick};
     if (frame.calls) {
-        frame.slowest = (struct notable_call){uprof->names.items[lister->slowest.function],
+        frame.slowest = (struct notable_call){uprof_name(uprof, &lister->slowest),
                                               uprof_ms(uprof, lister->slowest.cycles)};
-        frame.hottest = (struct notable_call){uprof->names.items[lister->hottest.function],
+        frame.hottest = (struct notable_call){uprof_name(uprof, &lister->hottest),
                                               uprof_ms(uprof, lister->hottest.own_cycles)};
     }
     TRY(vec_push(&uprof->frames, frame));
@@ -295,5 +302,5 @@ strata_error *uprof_list_frames(struct uprof *uprof, const struct work *work)
     struct frame_lister lister = {.uprof = uprof};
     TRY(uprof_read_all(uprof, work, list_run, &lister));
     uprof->has_frames = true;
-    return NULL;
+    return uprof_check_addresses(uprof);
 }

@@ -29,7 +29,6 @@ struct uprof {
 };
 
 enum uprof_fault {
-    UPROF_UNKNOWN_ADDRESS,
     UPROF_INVALID_TOKEN,
     UPROF_STRAY_LEAVE,
     UPROF_NO_RETURN,
@@ -41,7 +40,7 @@ enum uprof_fault {
 };
 
 struct uprof_call {
-    uint32_t function, depth; /* a top-level call has depth 0 */
+    uint32_t address, depth; /* a top-level call has depth 0 */
     uint64_t cycles, own_cycles;
 };
 
@@ -81,8 +80,23 @@ static inline double uprof_ms(const struct uprof *uprof, uint64_t cycles)
     return (double)cycles * uprof->ns_per_cycle / 1e6;
 }
 
+/* An index in `names`. */
+static inline uint32_t uprof_function(const struct uprof *uprof, uint32_t address)
+{
+    uint32_t index = idmap_get(&uprof->functions, address, 0);
+    return index == NO_INDEX ? 0 : index;
+}
+
+static inline const char *uprof_name(const struct uprof *uprof, const struct uprof_call *call)
+{
+    return uprof->names.items[uprof_function(uprof, call->address)];
+}
+
 enum confidence uprof_recognise(struct bytes head, bool is_whole);
 MUST_CHECK strata_error *uprof_read_table(struct uprof *uprof);
+
+/* Reading does not look addresses up. This does, and notes those that the table lacks. */
+MUST_CHECK strata_error *uprof_check_addresses(const struct uprof *uprof);
 
 typedef strata_error *uprof_visitor(void *context, const struct uprof_reader *reader);
 
