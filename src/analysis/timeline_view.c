@@ -63,9 +63,11 @@ static strata_error *turn_into_rates(struct series *series, const struct timelin
                 point.value * (length > 0 ? overlap(grid, cell, point) / length : 1);
     }
     rates.count = has_any ? rates.count : 0;
+    /* Samples come a little unevenly, so more of them than fit may fall into one stretch. */
+    double most = series->kind == SERIES_THREAD_CPU ? 100 : INFINITY;
     for (size_t cell = 0; cell < rates.count; cell++)
         rates.items[cell] = (struct point){cell_start(grid, cell), cell_start(grid, cell + 1),
-                                           rates.items[cell].value / grid.width_ms};
+                                           MIN(rates.items[cell].value / grid.width_ms, most)};
     vec_free(&series->points);
     series->points = rates;
     series->has_amounts = false;
@@ -150,7 +152,7 @@ static void measure(struct series *series, const struct timeline_view *view, siz
             end_ms = i + 1 < count ? points[i + 1].start_ms : view->end_ms;
         peak = MAX(peak, points[i].value);
         own_sum += i >= count - own_count ? points[i].value : 0;
-        area += points[i].value * (end_ms - points[i].start_ms);
+        area += (points[i].value + series_end_value(series, i)) / 2 * (end_ms - points[i].start_ms);
         covered_ms += end_ms - points[i].start_ms;
     }
     if (series->kind == SERIES_LIVE_BYTES || series->kind == SERIES_LIVE_OBJECTS)
@@ -344,11 +346,16 @@ void series_resample(const struct series *series, const struct timeline_view *vi
             double ms = overlap(grid, cell, point);
             if (cell > first && ms <= 0)
                 continue;
+            double rise = series_end_value(series, i) - point.value;
+            double peak_ms = rise > 0 ? MIN(cell_start(grid, cell + 1), point.end_ms)
+                                      : MAX(cell_start(grid, cell), point.start_ms);
+            double peak =
+                point.value + (length > 0 ? rise * (peak_ms - point.start_ms) / length : 0);
             if (shape == SHAPE_SPAN)
                 ret[cell] =
                     fmax(ret[cell], 0) + (ms > 0 ? point.value * ms / length / grid.width_ms : 0);
             else
-                ret[cell] = fmax(ret[cell], shape == SHAPE_MARK ? 1 : point.value);
+                ret[cell] = fmax(ret[cell], shape == SHAPE_MARK ? 1 : peak);
         }
     }
 }

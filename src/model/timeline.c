@@ -6,7 +6,7 @@ const struct series_type series_types[SERIES_KIND_COUNT] = {
     [SERIES_THREAD_CPU] = {"thread_cpu", "CPU by thread, of one core", SHAPE_RATE, UNIT_PERCENT},
     [SERIES_SYSTEM_CPU] = {"system_cpu", "CPU of the whole system", SHAPE_RATE, UNIT_PERCENT},
     [SERIES_ALLOC_RATE] = {"alloc_rate", "Allocation rate", SHAPE_RATE, UNIT_BYTES, true},
-    [SERIES_HEAP] = {"heap", "Heap size by generation", SHAPE_LEVEL, UNIT_BYTES},
+    [SERIES_HEAP] = {"heap", "Heap size by generation", SHAPE_LEVEL, UNIT_BYTES, .is_sloped = true},
     [SERIES_HEAP_RESERVED] = {"heap_reserved", "Memory reserved for the heap", SHAPE_LEVEL,
                               UNIT_BYTES},
     [SERIES_LIVE_BYTES] = {"live_bytes", "Live bytes by type", SHAPE_LEVEL, UNIT_BYTES},

@@ -44,6 +44,7 @@ struct series_type {
     enum series_shape shape;
     enum unit unit;
     bool is_per_second;
+    bool is_sloped; /* a level that is measured now and then, and drifts between its points */
 };
 
 extern const struct series_type series_types[SERIES_KIND_COUNT];
@@ -105,7 +106,15 @@ MUST_CHECK strata_error *timeline_add(struct timeline *timeline, uint32_t series
 /* Both of the above, unless the kind is unwanted or the value is NAN. */
 MUST_CHECK strata_error *timeline_put(struct timeline *timeline, struct series series,
                                       struct point point);
-/* Such as "app (12)", "thread 34" or "gen0", for people. It names the process if `names_process`.
+/* What a point's value has become when its stretch ends. */
+static inline double series_end_value(const struct series *series, size_t index)
+{
+    bool drifts = series_types[series->kind].is_sloped && index + 1 < series->points.count;
+    return series->points.items[index + drifts].value;
+}
+
+/* Such as "app (pid 12)", "thread 34" or "gen0", for people. It names the process if
+ * `names_process`.
  */
 void series_label(const struct series *series, bool names_process, struct buffer *out);
 bool timeline_has_several_processes(const struct timeline *timeline);

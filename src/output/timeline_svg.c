@@ -141,7 +141,8 @@ static void write_steps(struct painter *painter, const struct panel *panel,
             write_point(out, 'M', x, bottom);
         }
         write_point(out, shape != SHAPE_COST && x > last_x + 0.01 ? 'M' : 'L', x, y);
-        write_point(out, 'L', end_x, y);
+        write_point(out, 'L', end_x,
+                    bottom - MAX(series_end_value(series, i), 0) / panel->ceiling * panel->height);
         if (shape == SHAPE_COST)
             write_point(out, 'L', end_x, bottom);
         last_x = end_x;
@@ -230,9 +231,13 @@ static int write_body(struct painter *painter, const struct timeline *timeline,
     for (size_t first = 0; first < timeline->series.count;) {
         const struct series *series = &timeline->series.items[first];
         struct panel panel = {series, 0, &series_types[series->kind], y + HEADING};
-        for (; first < timeline->series.count && series[panel.count].kind == series->kind; first++)
-            panel.ceiling = MAX(panel.ceiling, series[panel.count].figures.peak), panel.count++;
-        panel.ceiling = round_up(panel.ceiling * (1 - 1e-9));
+        for (; first < timeline->series.count && series[panel.count].kind == series->kind;
+             first++) {
+            panel.ceiling = MAX(panel.ceiling, series[panel.count].figures.peak);
+            panel.count++;
+        }
+        double step = round_up(panel.ceiling / 10);
+        panel.ceiling = step * MAX(ceil(panel.ceiling / step - 1e-9), 1);
         panel.height = MAX((int)panel.count * LINE, has_lanes(panel.type) ? 0 : CHART_HEIGHT);
         if (!is_dry)
             write_panel(painter, &panel);

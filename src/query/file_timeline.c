@@ -143,7 +143,7 @@ static strata_error *plot_collections(struct strata_file *file, const struct wor
     uint32_t process;
     TRY(file_gc_log(file, work, &log));
     timeline->end_ms = fmax(timeline->end_ms, log->end_ms);
-    if (!log->collections.count)
+    if (!log->collections.count && !file->format->timeline)
         return NULL;
     TRY(scope_pick_process(&timeline->scope, &log->processes, &timeline->notes, &process));
     size_t first_series = timeline->series.count;
@@ -219,10 +219,10 @@ strata_error *file_timeline(struct strata_file *file, const struct work *work,
         TRY(error_prefix(file->format->timeline(file, work, timeline), "%s", file->path));
     else
         TRY(plot_profiles(file, work, timeline));
-    /* A log that has no such records would be read through for nothing. */
+    /* A log is read again only if it has such records, or to see that it is of that process. */
     bool is_trace = !file->format->timeline;
     if ((timeline_wants(timeline, SERIES_GC) && (is_trace || file->format->collections)) ||
-        (timeline_wants(timeline, SERIES_HEAP) && is_trace))
+        (is_trace ? timeline_wants(timeline, SERIES_HEAP) : timeline->scope.process != NULL))
         TRY(plot_collections(file, work, timeline));
     if (timeline_wants(timeline, SERIES_JIT) && (is_trace || file->format->compilations))
         TRY(plot_compilations(file, work, timeline));

@@ -2,6 +2,7 @@
 
 #include "formats/import.h"
 #include "output/quantity.h"
+#include "query/file_profile.h"
 
 enum { BAR_WIDTH = 30, DEFAULT_ADDRESS_STEP = 1 << 20 };
 
@@ -47,7 +48,16 @@ strata_error *query_object_file(struct query *query, struct strata_file **file, 
             "profiler. For a trace, see `gc` and `top --metric alloc --by type`; "
             "for a dump, `heap types`",
             (*file)->path, query->command->name);
-    return query_scope(query, *file, scope);
+    TRY(query_scope(query, *file, scope));
+    if (!scope->process && !scope->threads)
+        return NULL;
+    /* Only for its error: a process or thread that is not in the file would give zeros. */
+    struct profile profile = {0};
+    struct profile_request request = {
+        .scope = {scope->process, scope->threads, -INFINITY, INFINITY}, .work = &query->work};
+    strata_error *error = file_profile(*file, &request, &profile);
+    profile_free(&profile);
+    return error;
 }
 
 strata_error *query_object_tally(struct query *query, enum object_bucket bucket,
@@ -74,9 +84,6 @@ static strata_error *add_objects(struct strata_file *file, const struct object_r
                      &(struct profile_request){.scope = WHOLE_SCOPE}));
     struct object_sink sink = object_tally_sink(tally, profile);
     TRY(file->format->objects(file, request, &sink));
-    /* There are no samples to drop: this reports a process or thread that is not in the file. */
-    if (request->set == OBJECTS_ALLOCATED)
-        TRY(profile_narrow(profile, &request->scope));
     bool uses_sizes =
         tally->bucket == SIZE_BUCKETS || tally->min_size || tally->max_size != UINT64_MAX;
     if (!uses_sizes || !tally->has_averaged_sizes)
