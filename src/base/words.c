@@ -24,10 +24,10 @@ struct bytes words_rest(struct cursor *line)
 }
 
 /* The top bit of each of the word's bytes that is that letter. */
-static uint64_t find_letter(uint64_t word, char letter)
+static uint64_t find_letter(uint64_t word, uint8_t letter)
 {
     const uint64_t low_bits = 0x7F7F7F7F7F7F7F7F;
-    word ^= 0x0101010101010101 * (uint8_t)letter;
+    word ^= 0x0101010101010101 * letter;
     return ~(((word & low_bits) + low_bits) | word | low_bits);
 }
 
@@ -36,7 +36,7 @@ static unsigned count_top_bits(uint64_t bits)
     return (unsigned)((bits >> 7) * 0x0101010101010101 >> 56);
 }
 
-void lines_skip(struct lines *lines, char letter, char other_letter)
+void lines_skip(struct lines *lines, uint8_t letter, uint8_t other_letter)
 {
     enum { MOST_AT_ONCE = 1 << 20 };
     const uint8_t *text = lines->rest.data;

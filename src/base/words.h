@@ -128,7 +128,7 @@ static inline bool lines_next(struct lines *lines, struct cursor *ret)
 }
 
 /* Moves past lines that start with either letter, quickly; it may stop before they end. */
-void lines_skip(struct lines *lines, char letter, char other_letter);
+void lines_skip(struct lines *lines, uint8_t letter, uint8_t other_letter);
 
 /* Once lines_next() has given false: whether text without a line feed was left. */
 static inline bool lines_are_cut(const struct lines *lines)
