@@ -93,6 +93,15 @@ class Filters(Scenario):
         self.assertIn("only before", strata("events", EVENTS, "--after", "Numbers", "--until",
                                             "AppSuspended", status=2).stderr)
 
+    def test_comments_and_frames_of_logs(self):
+        log, game = FIXTURES / "logs/clr-after.log", FIXTURES / "logs/uprof-frames.uprof"
+        comments = rows("events", log, "-e", "Comment", "--after", "loaded", "--until", "PARS*")
+        self.assertEqual([row["fields"]["Text"] for row in comments], ["loaded", "parsed"])
+        calls = rows("events", game, "-e", "Call", "--frames", "2-3")
+        self.assertEqual([row["fields"]["Frame"] for row in calls], [2] * 7 + [3] * 6)
+        self.assertIn("4 game frames", strata("top", game, "--frames", 5, status=2).stderr)
+        self.assertIn("from 1", strata("top", game, "--frames", "3-2", status=2).stderr)
+
     def test_processes_and_threads(self):
         trace = Nettrace(version=6)
         trace.thread(21, 2, "worker")
