@@ -5,6 +5,7 @@ import zipfile
 
 from support.cli import FIXTURES, ROOT, Scenario, notes, result, rows, strata
 from support.folded import folded
+from support.nettrace_writer import varint
 
 PROFILES = FIXTURES / "profiles"
 
@@ -224,6 +225,14 @@ class Pprof(Scenario):
         self.assertEqual(folded("-", stdin=plain), folded(PROFILES / "go-cpu.pb.gz"))
         self.assertIn("cut or damaged", damage("-", stdin=plain[:-100]))
         self.assertIn("before its names", strata("top", "-", stdin=plain[:200], status=3).stderr)
+
+    def test_a_small_file_cannot_expand_without_bound(self):
+        def field(number, body):
+            return bytes([number << 3 | 2]) + varint(len(body)) + body
+        bomb = field(1, b"\x08\x01") + field(6, b"") + field(6, b"f") + field(5, b"\x08\1\x10\1")
+        bomb += field(4, b"\x08\x01" + field(4, b"\x08\x01") * 50000)
+        bomb += field(2, b"\x08\x01\x10\x01") * 10000
+        self.assertIn("256 times its size", strata("top", "-", stdin=bomb, status=3).stderr)
 
 
 class Speedscope(Scenario):

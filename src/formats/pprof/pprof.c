@@ -8,6 +8,9 @@
 
 enum { WIRE_VARINT = 0, WIRE_SIZED = 2, LAST_FIELD = 16, MOST_METRICS = 256 };
 
+/* A reference of a few bytes can stand for a long name or for many inlined frames. */
+enum { MOST_EXPANSION = 256, FREE_EXPANSION = 64 << 20 };
+
 struct value_type {
     struct metric metric;
     int64_t factor; /* from the file's values to weights */
@@ -27,6 +30,7 @@ struct reading {
     struct importer importer;
     struct idmap mappings, functions, locations, processes; /* from ids to indexes */
     vec_u32 frames, first_frames; /* of each location, innermost first; and one more at the end */
+    uint64_t expanded_size;
 };
 
 /* Whether the body is a run of small numbered fields, as those of each inner message are. */
@@ -200,6 +204,15 @@ static strata_error *note_damage(struct reading *reading)
                      "it does not hold.");
 }
 
+static strata_error *expand(struct reading *reading, size_t size)
+{
+    reading->expanded_size += size;
+    if (reading->expanded_size <= FREE_EXPANSION + MOST_EXPANSION * reading->file->contents.size)
+        return NULL;
+    return error_limit("its names and stacks expand to more than %d times its size",
+                       MOST_EXPANSION);
+}
+
 /* `line` is NULL for a location that was never symbolised. */
 static strata_error *add_frame(struct reading *reading, struct bytes path, const Pprof__Line *line)
 {
@@ -219,6 +232,7 @@ static strata_error *add_frame(struct reading *reading, struct bytes path, const
         text.file = string_at(message, function->path);
         text.line = (uint32_t)line->number;
     }
+    TRY(expand(reading, name.size + path.size + text.file.size));
     TRY(profile_frame(reading->importer.profile, &text, &frame));
     return vec_push(&reading->frames, frame);
 }
@@ -279,6 +293,7 @@ static strata_error *find_thread(struct reading *reading, const Pprof__Sample *s
         else if (bytes_are(key, "thread") || bytes_are(key, "thread_comm"))
             thread_name = string_at(reading->message, label->text);
     }
+    TRY(expand(reading, process_name.size + thread_name.size));
     if (pid != UNKNOWN_ID || process_name.size) {
         TRY(intern_process(reading, pid, process_name, &process));
         profile->processes.list.items[process].activity++;
@@ -311,6 +326,7 @@ static strata_error *read_sample(struct reading *reading, const Pprof__Sample *m
         for (uint32_t k = first[0]; k < first[1]; k++)
             TRY(importer_push(&reading->importer, reading->frames.items[k]));
     }
+    TRY(expand(reading, reading->importer.frames.count * sizeof(uint32_t)));
     TRY(importer_stack(&reading->importer, INNERMOST_FIRST, &sample.stack));
     TRY(find_thread(reading, message, &sample.thread));
     return profile_add_sample(reading->importer.profile, sample, NULL);
