@@ -65,6 +65,10 @@ async function patternsAndSorting(page) {
   assert.match(await page.getByRole("alert").textContent(), /--fold/);
   await page.getByRole("button", { name: "Clear" }).click();
   await kit.choose(page, "Preset", "classes");
+  await page.getByRole("button", { name: "More" }).click();
+  await page.getByRole("menuitem", { name: "Fold recursion" }).click();
+  await settled(page);
+  assert.match(await page.locator(".command-bar").textContent(), /--recursion fold/);
   const classes = rowsOf("top", CPU, "--preset", "classes", "--sort", "inclusive");
   await assertTable(page, "Functions", classes, COSTS);
 }
@@ -91,6 +95,7 @@ async function fetchingMore(page, file) {
   await rowWith(page, "1200 smaller").click();
   await rowWith(page, "small1199").locator(".expander").click();
   await rowWith(page, "leaf1199").waitFor();
+  await page.waitForURL(/toggle=[^&]+-/);
   await page.reload();
   await rowWith(page, "leaf1199").waitFor();
 
@@ -199,7 +204,7 @@ describe("the page", () => {
       await assertTable(page, "Top functions", rowsOf("top", trace, "--end", "400"), COSTS);
       const pauses = rowsOf("gc", trace, "--end", "400", "--sort", "pause_ms");
       await assertTable(page, "Longest pauses", pauses, ["number", "pause_ms"]);
-      assert.match(await page.locator("#timeline").textContent(), /Heap size/);
+      assert.match(await page.locator("#timeline").textContent(), /Pauses.*Heap size/);
       assert.match(
         await page.locator(".findings").textContent(),
         /Time in GC.*Top allocator|Top allocator.*Time in GC/,

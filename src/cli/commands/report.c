@@ -13,23 +13,22 @@ struct setting {
 
 struct part {
     const char *key, *command;
-    struct setting settings[3];
+    struct setting settings[2];
     const char *other_metric; /* it is there only if the file has this besides the report's own */
+    bool is_required;         /* otherwise, having no data in the scope costs only a note */
 };
-
-#define TABLE_ROWS "100"
 
 static const struct part parts[] = {
     {"info", "info"},
-    {"processes", "processes", {{"rows", "500"}}},
-    {"flame", "tree", {{"min-percent", "0.1"}}},
+    {"flame", "tree", {{"min-percent", "0.1"}}, .is_required = true},
     {"hot", "tree", {{"hot", ""}}},
-    {"top", "top", {{"rows", TABLE_ROWS}}},
-    {"allocators", "top", {{"metric", "alloc"}, {"rows", TABLE_ROWS}}, "alloc"},
-    {"types", "heap types", {{"sort", "retained_bytes"}, {"rows", TABLE_ROWS}}},
-    {"gc", "gc", {{"sort", "pause_ms"}, {"rows", TABLE_ROWS}}},
-    {"frames", "frames", {{"sort", "duration_ms"}, {"rows", TABLE_ROWS}}},
-    {"timeline", "timeline", {{"series", "cpu,frame,gc,heap,alloc_rate"}, {"points", "500"}}},
+    {"top", "top", {{"rows", "100"}}},
+    {"allocators", "top", {{"metric", "alloc"}, {"rows", "100"}}, "alloc"},
+    {"types", "heap types", {{"sort", "retained_bytes"}, {"rows", "100"}}},
+    {"gc", "gc", {{"sort", "pause_ms"}, {"rows", "500"}}},
+    {"frames", "frames", {{"sort", "duration_ms"}, {"rows", "100"}}},
+    {"timeline", "timeline", {{"series", "cpu,frame,heap,alloc_rate"}, {"points", "500"}}},
+    {"processes", "processes", {{"rows", "500"}}},
 };
 
 struct report {
@@ -56,7 +55,8 @@ static void write_request(struct buffer *out, const struct query *query)
     const char *separator = "";
     for (size_t i = 0; i < query->arguments.count; i++) {
         const struct option *option = query->arguments.items[i].option;
-        if (option->flags & OPTION_LOCAL || !is_first_of_its_name(query, i))
+        if (option->flags & OPTION_LOCAL || strcmp(option->name, "format") == 0 ||
+            !is_first_of_its_name(query, i))
             continue;
         buffer_printf(out, "%s\"%s\": %s", separator, option->name, option->value ? "[" : "true");
         const char *value, *comma = "";
@@ -71,22 +71,36 @@ static void write_request(struct buffer *out, const struct query *query)
     buffer_text(out, "}}");
 }
 
+/* Consumes the cause. */
+static strata_error *note_absence(struct report *report, const struct part *part,
+                                  strata_error *cause)
+{
+    strata_error *error = notes_add(&report->query->notes, NOTE_NOT_RECORDED,
+                                    "The report leaves out `strata %s`: %s.", part->command,
+                                    strata_error_message(cause));
+    strata_error_free(cause);
+    return error;
+}
+
 static strata_error *answer(struct report *report, const struct part *part, struct query *child)
 {
     TRY(query_derive(report->query, part->command, NULL, child));
     TRY(query_add_operand(child, report->query->operands.items[0]));
     for (size_t i = 0; i < COUNT_OF(part->settings) && part->settings[i].option; i++)
         TRY(query_set(child, part->settings[i].option, part->settings[i].value));
-    buffer_printf(&report->data, "%s\n\"%s\": {\"request\": ", report->data.size ? "," : "",
-                  part->key);
-    write_request(&report->data, child);
     TRY(query_set(child, "format", "json"));
     buffer_clear(&report->result);
     child->out = &report->result;
-    TRY(query_run(child));
-    buffer_text(&report->data, ",\n\"result\": ");
-    buffer_bytes(&report->data, buffer_contents(&report->result));
-    buffer_char(&report->data, '}');
+    strata_error *error = query_run(child);
+    if (!part->is_required && error_is(error, STRATA_ERROR_NO_DATA))
+        return note_absence(report, part, error);
+    TRY(error);
+    struct buffer *data = &report->data;
+    buffer_printf(data, "%s\n\"%s\": {\"request\": ", data->size ? "," : "", part->key);
+    write_request(data, child);
+    buffer_text(data, ",\n\"result\": ");
+    buffer_bytes(data, buffer_contents(&report->result));
+    buffer_char(data, '}');
     return notes_merge(&report->query->notes, &child->notes, NULL);
 }
 
@@ -159,7 +173,10 @@ static strata_error *write_page(struct report *report)
     TRY(emit_document(report->query, "text/html; charset=utf-8", &out));
     buffer_text(out, report_html);
     buffer_text(out, "<script type=\"application/json\" id=\"report\">{\"file\": ");
-    write_json_string(out, path_last_component(bytes_of(report->file->path)));
+    struct bytes path = text_without_suffix(bytes_of(report->file->path), "/");
+    write_json_string(out, path_last_component(path));
+    buffer_text(out, ",\n\"notes\": ");
+    write_json_notes(out, &report->query->notes);
     buffer_text(out, ",\n\"parts\": {");
     buffer_bytes(out, buffer_contents(&report->data));
     buffer_text(out, "}}</script>\n</body>\n</html>\n");

@@ -15,12 +15,24 @@ interface FlameGraphProps extends FlameCommands {
   flame: Flame;
   isSearching: boolean;
   selectedName?: string;
+  /** A better `flame` is on its way. */
+  isInterim?: boolean;
+}
+
+/** Most answers come sooner than this, and painting meanwhile would only hold them up. */
+const INTERIM_DELAY_MS = 120;
+
+/** Gives the function that calls it off. */
+function paintSoon(isInterim: boolean, paint: () => void): () => void {
+  const id = isInterim ? setTimeout(paint, INTERIM_DELAY_MS) : requestAnimationFrame(paint);
+  return () => (isInterim ? clearTimeout(id) : cancelAnimationFrame(id));
 }
 
 /** Callers are above their callees. The canvas covers only the part that is scrolled into sight. */
 export function FlameGraph({
   flame,
   isSearching,
+  isInterim = false,
   selectedName = "",
   ...commands
 }: FlameGraphProps): VNode {
@@ -30,14 +42,12 @@ export function FlameGraph({
   const [scrollTop, setScrollTop] = useState(0);
   const { cursor, hover, menu, onKeyDown, mouse } = useFlameInput(flame, scroller, commands);
   useLayoutEffect(() => {
-    // Once a frame at most, and after any query for more detail has been sent.
-    const frame = requestAnimationFrame(() => {
+    const scene = { ...size, flame, scrollTop, selectedName, cursor, isSearching };
+    return paintSoon(isInterim, () => {
       const context = freshContext(canvas.current, size);
-      if (context)
-        paintFlame(context, { ...size, flame, scrollTop, selectedName, cursor, isSearching });
+      if (context) paintFlame(context, scene);
     });
-    return () => cancelAnimationFrame(frame);
-  }, [flame, size, scrollTop, selectedName, cursor, isSearching, isDark()]);
+  }, [flame, size, scrollTop, selectedName, cursor, isSearching, isInterim, isDark()]);
   useLayoutEffect(() => {
     scroller.current?.scrollTo(0, (flame.zoomDepth - LEVELS_ABOVE_ZOOM) * LEVEL_HEIGHT);
   }, [flame.zoomDepth]);
@@ -69,7 +79,7 @@ export function FlameGraph({
             <BoxCaption box={cursor} flame={flame} />
           ) : (
             <span class="faint">
-              Width is cost, and each box calls those below it. Click one to zoom
+              Width is cost. Click a box to zoom
               {commands.actions && "; right-click for more"}.
             </span>
           )}

@@ -22,10 +22,10 @@ export function seriesColour(index: number): string {
 /** Hue, saturation, and lightness in the light theme. */
 const KINDS: Record<string, [number, number, number] | undefined> = {
   managed: [36, 88, 72],
-  native: [205, 68, 76],
+  native: [205, 68, 72],
   kernel: [325, 42, 72],
   script: [160, 42, 66],
-  type: [56, 70, 80],
+  type: [250, 70, 88],
 };
 const MARKER = [220, 8, 80] as const;
 

@@ -6,6 +6,7 @@ import {
   type Range,
   type Series,
   type TimeLine,
+  pausesOf,
   peakOf,
   rangeOf,
   seriesOf,
@@ -127,11 +128,25 @@ interface TimeChartsProps extends RangeChoice {
   result: Result;
   /** Series of spans to draw with their lengths as heights, and not as lanes. */
   plotted?: string[];
+  /** A result of `gc`, for a chart of its pauses. */
+  collections?: Result;
   threadLink?: (tid: string) => string;
 }
 
-export function TimeCharts({ result, plotted, threadLink, ...choice }: TimeChartsProps): VNode {
-  const all = useMemo(() => seriesOf(result), [result]);
+export function TimeCharts({
+  result,
+  plotted,
+  collections,
+  threadLink,
+  ...choice
+}: TimeChartsProps): VNode {
+  const all = useMemo(
+    () =>
+      [...(collections ? [pausesOf(collections)] : []), ...seriesOf(result)].filter(
+        ({ lines }) => lines.length,
+      ),
+    [result, collections],
+  );
   const range = rangeOf(result);
   const [time, setTime] = useState<number>();
   return (

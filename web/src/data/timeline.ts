@@ -1,5 +1,5 @@
 // The rows of `timeline` as lines to draw.
-import { type Result, type Unit, numberOf, summaryRow, textOf } from "./result";
+import { type Result, type Row, type Unit, numberOf, summaryRow, textOf } from "./result";
 
 export interface Range {
   start: number;
@@ -49,8 +49,6 @@ export function seriesOf(result: Result): Series[] {
     line.points.push({ start, end: numberOf(row.end_ms), value: numberOf(row.value) });
   }
   for (const { lines: siblings } of series.values()) tellApart(siblings);
-  // A generation gets the colour that it has in the chart of the heap.
-  series.get("gc")?.lines.sort((a, b) => a.name.localeCompare(b.name));
   return [...series.values()];
 }
 
@@ -69,4 +67,22 @@ export function peakOf({ lines }: Series): number {
   return lines
     .flatMap(({ points }) => points)
     .reduce((most, { value }) => Math.max(most, value), 0);
+}
+
+/** The rows of `gc` as a line for each generation. */
+export function pausesOf({ rows, total_rows = 0 }: Result): Series {
+  const generations = [...new Set(rows.map(({ generation }) => textOf(generation)))].sort();
+  const pointOf = (row: Row): Point => {
+    const [start, value] = [numberOf(row.start_ms), numberOf(row.pause_ms)];
+    return { start, end: start + value, value };
+  };
+  const lines = generations.map((generation) => {
+    const own = rows.filter(
+      (row) => textOf(row.generation) === generation && row.pause_ms && row.start_ms != null,
+    );
+    const points = own.map(pointOf).sort((a, b) => a.start - b.start);
+    return { name: `gen${generation}`, pid: "", tid: "", points };
+  });
+  const id = rows.length < total_rows ? `the ${rows.length} longest pauses` : "pauses";
+  return { id, unit: "ms", lines: lines.filter(({ points }) => points.length) };
 }

@@ -3,7 +3,7 @@ import type { ComponentChildren, VNode } from "preact";
 import { TimeCharts } from "../charts/time_charts";
 import { Notes } from "../controls/messages";
 import { type Request, commandLine } from "../data/request";
-import { type Result, mergeNotes, parseJson } from "../data/result";
+import { type Note, type Result, parseJson } from "../data/result";
 import { mount } from "../mount";
 import { Masthead } from "../shell/masthead";
 import { ROW_HEIGHT } from "../tables/row_window";
@@ -17,6 +17,7 @@ import "../styles/all.css";
 
 interface Report {
   file: string;
+  notes: Note[];
   parts: Record<string, { request: Request; result: Result } | undefined>;
 }
 
@@ -71,7 +72,7 @@ function TableSection(props: { part: string; title: string; highlight?: string }
 }
 
 function ReportPage(): VNode {
-  const notes = mergeNotes(Object.values(answers));
+  const { notes } = report;
   return (
     <div class="report">
       <Masthead>
@@ -95,7 +96,7 @@ function ReportPage(): VNode {
         <TableSection part="allocators" title="Top allocators" highlight="exclusive" />
         <TableSection part="types" title="Heap types" highlight="retained_bytes" />
         <Section part="timeline" title="Over time">
-          {(result) => <TimeCharts result={result} plotted={["gc"]} />}
+          {(result) => <TimeCharts result={result} collections={answers.gc} />}
         </Section>
         <TableSection part="gc" title="Longest pauses" highlight="pause_ms" />
         <TableSection part="frames" title="Slowest frames" highlight="duration_ms" />

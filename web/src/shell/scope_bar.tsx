@@ -2,6 +2,7 @@
 import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
 import { RangePicker } from "../charts/range_picker";
+import { seriesTitle } from "../charts/time_charts";
 import { TimePlot } from "../charts/time_plot";
 import { type Choice, Select, TextBox } from "../controls/fields";
 import { type Result, textOf } from "../data/result";
@@ -11,7 +12,7 @@ import { useAnswer } from "../data/use_answer";
 import { figureOf } from "../format";
 import { chooseRange, chosenRange } from "../state/time_range";
 import { SCOPE_KEYS, cleared, go, isOn, param } from "../state/url";
-import { RESHAPED } from "../views/stacks/stack_options";
+import { RESHAPED, stackOptions } from "../views/stacks/stack_options";
 import { WHOLE_TIME } from "../views/timeline";
 
 const MOST_CHOICES = 300;
@@ -31,8 +32,10 @@ function choicesOf(result: Result | undefined, idColumn: string): Choice[] {
 function OwnerPicker({ kind }: { kind: "process" | "thread" }): VNode | null {
   const file = useFile();
   const wider = { ...WHOLE_TIME, thread: null, [kind]: null };
-  const request = file.ask("top", { ...wider, by: kind, rows: MOST_CHOICES });
-  const { result } = useAnswer(file.offers("top") ? request : null, true);
+  const metric = stackOptions(file.metrics).metric ?? file.metrics[0];
+  const request = file.ask("top", { ...wider, metric, by: kind, rows: MOST_CHOICES });
+  // A heap has no threads, and its tree is costly.
+  const { result } = useAnswer(metric && metric !== "retained" ? request : null, true);
   const choices = choicesOf(result, kind === "process" ? "pid" : "tid");
   if (choices.length <= 2 && !isOn(kind)) return null;
   return (
@@ -54,7 +57,9 @@ function TimeStrip(): VNode {
   }, [result]);
   return (
     <div class="time-strip" title="Drag to narrow every view to a stretch of time">
-      {result && !series && <span class="faint">Drag to choose a time range</span>}
+      {result && (
+        <span class="faint">{series ? seriesTitle(series.id) : "Drag to choose a time range"}</span>
+      )}
       {result && series && <TimePlot series={series} range={rangeOf(result)} hasAxis={false} />}
       {result && (
         <RangePicker range={rangeOf(result)} selection={chosenRange()} onSelect={chooseRange} />

@@ -4,13 +4,16 @@ import { adjust, param } from "./url";
 const systemIsDark = matchMedia("(prefers-color-scheme: dark)");
 
 let theme = "";
+/** Going back to an address from before the choice does not undo it. */
+let chosen = "";
 
 export function isDark(): boolean {
   return theme === "dark";
 }
 
 export function applyTheme(): void {
-  const wanted = param("theme") || (systemIsDark.matches ? "dark" : "light");
+  chosen = param("theme") || chosen;
+  const wanted = chosen || (systemIsDark.matches ? "dark" : "light");
   if (wanted !== theme) document.documentElement.dataset.theme = theme = wanted;
 }
 

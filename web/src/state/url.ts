@@ -2,10 +2,26 @@
 import { type Options, optionPairs } from "../data/request";
 
 export const SCOPE_KEYS = ["process", "thread", "start", "end", "frames"];
-export const PATTERN_KEYS = ["preset", "group", "fold", "include", "exclude", "fold-percent"];
+export const SWITCH_KEYS = ["no-kernel", "repair-stacks", "idle"];
+export const PATTERN_KEYS = [
+  "preset",
+  "group",
+  "fold",
+  "include",
+  "exclude",
+  "fold-percent",
+  "recursion",
+  "hide",
+  ...SWITCH_KEYS,
+];
 /** These go along to other views; the rest belong to the view that set them. */
 const SHARED_KEYS = ["theme", "file", "base", "metric", "snapshot", ...SCOPE_KEYS, ...PATTERN_KEYS];
 
+/** Browsers stop a page that rewrites its address as fast as a held key repeats. */
+const WRITE_INTERVAL_MS = 120;
+
+let pendingWrite = 0;
+let lastWrite = 0;
 let state = new URLSearchParams(location.hash.slice(1));
 const listeners: (() => void)[] = [];
 
@@ -48,24 +64,34 @@ export function linkTo(change: Options): string {
   return `#${new URLSearchParams([...optionPairs(change), ...kept])}`;
 }
 
-function notify(): void {
-  state = new URLSearchParams(location.hash.slice(1));
+function adopt(hash: string): void {
+  clearTimeout(pendingWrite);
+  state = new URLSearchParams(hash.slice(1));
   for (const listener of listeners) listener();
 }
 
 /** A step that Back undoes. */
 export function go(change: Options): void {
-  history.pushState(null, "", linkTo(change));
-  notify();
+  const hash = linkTo(change);
+  history.pushState(null, "", hash);
+  adopt(hash);
 }
 
 /** A small adjustment, such as moving the selection, which Back skips. */
 export function adjust(change: Options): void {
-  history.replaceState(null, "", linkTo(change));
-  notify();
+  const hash = linkTo(change);
+  adopt(hash);
+  const write = (): void => {
+    lastWrite = performance.now();
+    history.replaceState(null, "", hash);
+  };
+  const wait = lastWrite + WRITE_INTERVAL_MS - performance.now();
+  if (wait > 0) pendingWrite = setTimeout(write, wait);
+  else write();
 }
 
 export function onUrlChange(listener: () => void): void {
   listeners.push(listener);
-  addEventListener("hashchange", notify);
 }
+
+addEventListener("hashchange", () => adopt(location.hash));

@@ -21,7 +21,7 @@ const SAMPLED_ROWS = 200;
 const PADDING = 22;
 const SORT_MARK = 10;
 const WIDEST = 420;
-const LEAST_WIDE = 130;
+const LEAST_WIDE = 90;
 
 const ruler = document.createElement("canvas").getContext("2d");
 
@@ -45,15 +45,16 @@ function layOutColumn(column: Column, table: Table, family: string): GridColumn 
       textWidth(longest.replace(/\d/g, "0"), `13px ${family}`) + 4,
     );
   const isNumeric = column.unit !== "" || rows.some((row) => typeof row[column.name] === "number");
-  const isIndented =
-    "depth" in (rows[0] ?? {}) && column === columns.find(({ is_wide }) => is_wide);
+  const isFirstWide = column === columns.find(({ is_wide }) => is_wide);
+  const isIndented = isFirstWide && "depth" in (rows[0] ?? {});
+  const growth = isFirstWide ? 2 : 1;
   const grows = column.is_wide && (isIndented || needed > WIDEST / 2 || column === columns.at(-1));
   return {
     ...column,
     title,
     isNumeric,
-    growth: !grows ? 0 : isIndented ? 2 : 1,
-    width: Math.min(needed, grows ? LEAST_WIDE : WIDEST),
+    growth: grows ? growth : 0,
+    width: Math.min(needed, grows ? LEAST_WIDE * growth : WIDEST),
   };
 }
 

@@ -75,8 +75,12 @@ function Comparison({ base, metrics }: { base: number; metrics: string[] }): VNo
   const options = stackOptions(metrics);
   const metric = String(options.metric ?? metrics[0]);
   const operands = [base, file.number];
-  // Thread ids differ from run to run.
-  const scope: Options = { thread: null };
+  // Ids differ from run to run, so the process goes by its name.
+  const listing = { command: "processes", operands: [file.number], options: {} };
+  const processes = useAnswer(isOn("process") && file.offers("processes") ? listing : null);
+  if (processes.isLoading) return <Loading />;
+  const chosen = processes.result?.rows.find(({ pid }) => textOf(pid) === param("process"));
+  const scope: Options = { thread: null, process: textOf(chosen?.name) || param("process") };
   const diff = file.ask(
     "diff",
     { ...options, ...scope, metric, normalize: isOn("normalize") },

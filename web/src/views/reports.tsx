@@ -9,6 +9,7 @@ import { QueryTable } from "../tables/query_table";
 import { Summaries } from "../tables/summaries";
 
 export function reportsOf(file: OpenFile): Command[] {
+  if (!file.offers("events")) return [];
   const reports = file.session.commands.filter(
     ({ name }) => /^(spans|symbols|memory .*)$/.test(name) && file.offers(name),
   );

@@ -3,69 +3,61 @@ import type { VNode } from "preact";
 import type { Action } from "../controls/menu";
 import { type Row, numberOf } from "../data/result";
 import { useFile } from "../data/session";
+import { useAnswer } from "../data/use_answer";
 import { rangeChange } from "../state/time_range";
 import { go } from "../state/url";
 import { QueryTable } from "../tables/query_table";
 import { Summaries } from "../tables/summaries";
 import { TimePanel } from "./timeline";
 
-interface RuntimeViewProps {
-  command: string;
-  label: string;
-  series: string;
-  /** The column with each row's length of time. */
-  length: string;
-  whenEmpty: string;
+const MOST_PAUSES_DRAWN = 2000;
+
+function spanActions({ start_ms, duration_ms, pause_ms }: Row): Action[] {
+  const start = numberOf(start_ms);
+  const end = Number((start + numberOf(duration_ms ?? pause_ms)).toFixed(6));
+  return ["events", "stacks"].map((view) => ({
+    label: `Show the ${view} of this time`,
+    run: () => go({ view, ...rangeChange({ start, end }) }),
+  }));
 }
 
-function RuntimeView({ command, label, series, length, whenEmpty }: RuntimeViewProps): VNode {
+export function Collections(): VNode {
   const file = useFile();
-  const actions = (row: Row): Action[] => {
-    const start = numberOf(row.start_ms);
-    const scope = rangeChange({ start, end: Number((start + numberOf(row[length])).toFixed(6)) });
-    return ["events", "stacks"].map((view) => ({
-      label: `Show the ${view} of this time`,
-      run: () => go({ view, ...scope }),
-    }));
-  };
+  const longest = useAnswer(file.ask("gc", { sort: "pause_ms", rows: MOST_PAUSES_DRAWN }));
   return (
     <div class="stacked">
-      {file.offers("timeline") && (
-        <TimePanel class="fits" hidesNotes options={{ series }} plotted={[command]} />
-      )}
+      <TimePanel
+        class="fits"
+        hidesNotes
+        options={{ series: "heap,gc" }}
+        collections={longest.result}
+      />
       <QueryTable
-        label={label}
-        request={file.ask(command)}
+        label="Collections"
+        request={file.ask("gc")}
         naturalSort="start_ms"
-        highlight={length}
-        whenEmpty={whenEmpty}
-        actions={actions}
+        highlight="pause_ms"
+        actions={spanActions}
+        whenEmpty="No collection ran in this scope."
         above={(result) => <Summaries result={result} />}
       />
     </div>
   );
 }
 
-export function Collections(): VNode {
-  return (
-    <RuntimeView
-      command="gc"
-      label="Collections"
-      series="gc,heap"
-      length="pause_ms"
-      whenEmpty="No collection ran here. `strata record --profile gc` records them."
-    />
-  );
-}
-
 export function Compilations(): VNode {
   return (
-    <RuntimeView
-      command="jit"
-      label="Compilations"
-      series="jit"
-      length="duration_ms"
-      whenEmpty="No method was compiled here, or the JIT's events were not recorded."
-    />
+    <div class="stacked">
+      <TimePanel class="fits" hidesNotes options={{ series: "jit" }} plotted={["jit"]} />
+      <QueryTable
+        label="Compilations"
+        request={useFile().ask("jit")}
+        naturalSort="start_ms"
+        highlight="duration_ms"
+        actions={spanActions}
+        whenEmpty="No method was compiled in this scope."
+        above={(result) => <Summaries result={result} />}
+      />
+    </div>
   );
 }

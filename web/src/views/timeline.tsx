@@ -3,6 +3,7 @@ import { TimeCharts } from "../charts/time_charts";
 import { Checkbox, Select } from "../controls/fields";
 import { Panel, type PanelText } from "../controls/panel";
 import type { Options } from "../data/request";
+import type { Result } from "../data/result";
 import { useFile } from "../data/session";
 import type { Range } from "../data/timeline";
 import { useAnswer } from "../data/use_answer";
@@ -16,10 +17,17 @@ interface TimePanelProps extends PanelText {
   selection?: Range;
   options: Options;
   plotted?: string[];
+  collections?: Result;
 }
 
 /** Charts on which a drag chooses the page's time range. */
-export function TimePanel({ options, plotted, selection, ...text }: TimePanelProps): VNode {
+export function TimePanel({
+  options,
+  plotted,
+  collections,
+  selection,
+  ...text
+}: TimePanelProps): VNode {
   const request = useFile().ask("timeline", { points: POINTS, ...options });
   const answer = useAnswer(request);
   return (
@@ -34,6 +42,7 @@ export function TimePanel({ options, plotted, selection, ...text }: TimePanelPro
           <TimeCharts
             result={result}
             plotted={plotted}
+            collections={collections}
             selection={selection}
             onSelect={chooseRange}
             threadLink={(thread) => linkTo({ view: "stacks", thread })}

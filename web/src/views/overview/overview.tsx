@@ -7,6 +7,7 @@ import { type OpenFile, useFile } from "../../data/session";
 import { peek, useHeld } from "../../data/use_answer";
 import { go, linkTo, param } from "../../state/url";
 import { QueryTable } from "../../tables/query_table";
+import { typeActions } from "../heap/type_actions";
 import { Facts } from "./facts";
 import { FindingCards } from "./finding_cards";
 import { findingsOf } from "./findings";
@@ -48,6 +49,20 @@ function Processes(): VNode {
   );
 }
 
+function Retainers(): VNode {
+  return (
+    <QueryTable
+      title="Types"
+      label="Types"
+      class="card"
+      request={useFile().ask("heap types")}
+      naturalSort="retained_bytes"
+      hidesNotes
+      actions={({ type }) => typeActions(textOf(type))}
+    />
+  );
+}
+
 export function Overview(): VNode {
   const file = useFile();
   const questions = questionsFor(file);
@@ -83,7 +98,7 @@ export function Overview(): VNode {
         >
           {(info) => <Facts info={info} />}
         </Panel>
-        {file.offers("processes") && <Processes />}
+        {file.offers("processes") ? <Processes /> : file.offers("heap types") && <Retainers />}
       </div>
     </div>
   );

@@ -11,8 +11,8 @@ import { figureOf } from "../../format";
 import { adjust, go, param, params } from "../../state/url";
 import { frameActions, zoomAction } from "./frame_actions";
 
-/** About a pixel. */
-const LEAST_PERCENT = 0.1;
+/** Two or three pixels. */
+const LEAST_PERCENT = 0.15;
 export const NO_SAMPLES = "No samples are left by this scope and these patterns.";
 
 function status(result: Result | undefined): string {
@@ -21,7 +21,7 @@ function status(result: Result | undefined): string {
   return `Matched ${figureOf(table, row, "matched")} (${figureOf(table, row, "matched_percent")})`;
 }
 
-/** `request` is for `tree` or `diff --tree`. A zoom shows at once, and its detail follows. */
+/** `request` is for `tree` or `diff --tree`. Until a zoom is answered, the old boxes stand in. */
 export function FlamePanel(props: { request: Request }): VNode {
   const file = useFile();
   const zoom = params("zoom");
@@ -40,6 +40,7 @@ export function FlamePanel(props: { request: Request }): VNode {
         flame && (
           <FlameGraph
             flame={flame}
+            isInterim={answer.isLoading}
             isSearching={Boolean(answered?.options.search)}
             selectedName={param("select")}
             onSelect={(select) => adjust({ select })}

@@ -18,9 +18,10 @@ interface FunctionTableProps {
 export function FunctionTable(props: FunctionTableProps): VNode {
   const file = useFile();
   const [by, search] = [param("by"), param("search")];
+  const isOfFrames = !by || by === "type";
   const actions = (row: Row): Action[] => {
     if (by !== "thread" && by !== "process")
-      return !by || by === "type" ? frameActions(file, textOf(row.name)) : [];
+      return isOfFrames ? frameActions(file, textOf(row.name)) : [];
     const scope = { process: textOf(row.pid), thread: textOf(row.tid) };
     return [{ label: `Only this ${by}`, run: () => go({ ...scope, by: null }) }];
   };
@@ -32,7 +33,7 @@ export function FunctionTable(props: FunctionTableProps): VNode {
       actions={actions}
       whenEmpty={search ? `No name matches “${search}”.` : (props.whenEmpty ?? NO_SAMPLES)}
       isSelected={({ name }) => name === param("select")}
-      onSelect={({ name }) => adjust({ select: textOf(name) })}
+      onSelect={({ name }) => isOfFrames && adjust({ select: textOf(name) })}
     />
   );
 }

@@ -1,5 +1,6 @@
 import type { VNode } from "preact";
 import { Select, TextBox } from "../../controls/fields";
+import { useMenu } from "../../controls/menu";
 import { capitalised, shortName } from "../../format";
 import { PATTERN_KEYS, cleared, go, isOn, param, params } from "../../state/url";
 import { PATTERN_LISTS, RESHAPED } from "./stack_options";
@@ -57,6 +58,40 @@ function PatternBox({ name }: { name: string }): VNode {
   );
 }
 
+/** Each with the value that turns it on. */
+const FURTHER = [
+  { key: "no-kernel", value: true, label: "Hide kernel frames" },
+  { key: "recursion", value: "fold", label: "Fold recursion" },
+  { key: "repair-stacks", value: true, label: "Repair cut stacks" },
+  { key: "hide", value: "both", label: "Hide types and assemblies" },
+  { key: "idle", value: true, label: "Count idle samples" },
+];
+
+function FurtherOptions(): VNode {
+  const [menu, openMenu] = useMenu();
+  const actions = FURTHER.filter(({ key }) => !isOn(key)).map(({ key, value, label }) => ({
+    label,
+    run: () => go({ ...RESHAPED, [key]: value }),
+  }));
+  const open = ({ currentTarget }: { currentTarget: HTMLElement }): void => {
+    const { left, bottom } = currentTarget.getBoundingClientRect();
+    openMenu(left, bottom, actions);
+  };
+  return (
+    <>
+      {FURTHER.filter(({ key }) => isOn(key)).map(({ key, label }) => (
+        <button class="chip" onClick={() => go({ ...RESHAPED, [key]: null })}>
+          {label}
+        </button>
+      ))}
+      <button aria-haspopup="menu" onClick={open}>
+        More
+      </button>
+      {menu}
+    </>
+  );
+}
+
 export function PatternBar(): VNode {
   return (
     <div class="toolbar" role="group" aria-label="Patterns">
@@ -77,6 +112,7 @@ export function PatternBar(): VNode {
         help="Folds what costs less than this share of the total into its caller"
         onCommit={(share) => go({ ...RESHAPED, "fold-percent": share })}
       />
+      <FurtherOptions />
       {PATTERN_KEYS.some(isOn) && (
         <button class="quiet" onClick={() => go({ ...RESHAPED, ...cleared(PATTERN_KEYS) })}>
           Clear

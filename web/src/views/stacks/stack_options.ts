@@ -1,7 +1,7 @@
 // The page's state as options of the stack commands.
 import type { Options } from "../../data/request";
 import type { TreeNode } from "../../data/tree";
-import { numberParam, param, params } from "../../state/url";
+import { SWITCH_KEYS, isOn, numberParam, param, params, picked } from "../../state/url";
 import type { Pruning } from "../../tables/tree_table";
 
 export const PATTERN_LISTS = ["group", "fold", "include", "exclude"];
@@ -14,7 +14,8 @@ export function stackOptions(metrics: string[]): Options {
   const isKnown = metrics.includes(metric) || metric.startsWith("event:");
   return {
     metric: isKnown ? metric : null,
-    preset: param("preset"),
+    ...picked(["preset", "recursion", "hide"]),
+    ...Object.fromEntries(SWITCH_KEYS.map((key) => [key, isOn(key)])),
     ...Object.fromEntries(PATTERN_LISTS.map((key) => [key, params(key)])),
     "fold-percent": numberParam("fold-percent"),
   };

@@ -74,7 +74,10 @@ export function Stacks(): VNode {
       body: shape.options.order ? (
         <CallsInOrder request={tree} />
       ) : (
-        <StackTree request={tree} naturalSort="inclusive" />
+        <StackTree
+          request={tree}
+          naturalSort={shape.id === "per-call" ? "inclusive_per_call_us" : "inclusive"}
+        />
       ),
     },
     {
