@@ -21,6 +21,13 @@ static inline void fault_add(struct fault *fault, uint64_t place)
         fault->first_place = place;
 }
 
+/* Adds faults that were counted further on in the file. */
+static inline void fault_merge(struct fault *fault, struct fault later)
+{
+    fault->first_place = fault->count ? fault->first_place : later.first_place;
+    fault->count += later.count;
+}
+
 /* `place` is "line" or "offset". */
 MUST_CHECK strata_error *faults_report(const struct fault *faults, const struct fault_kind *kinds,
                                        size_t count, const char *place, struct notes *notes);

@@ -121,6 +121,17 @@ class Oddities(cli.Scenario):
         self.assertNoted("estimated", "wrapped at 2^32", 6)
         self.assertEqual(self.top([MARK, A, B, 401, 397, MARK])["A"], (400, 0, 1))
 
+    def test_faults_and_huge_frames_in_a_file_that_is_read_in_parts(self):
+        small, huge = [A, 41, MARK] * 50000, [B, 5] * 600000 + [MARK]
+        tokens = [MARK] + small + [6] + huge + small + [6, 0] + small
+        for jobs in 1, 3:
+            self.assertEqual(self.top(tokens, options=("-j", jobs)),
+                             {"A": (4000000, 4000000, 100000), "B": (2400000, 2400000, 600000)})
+            self.assertIn("invalid token, at offset 600042 (and 1 more)",
+                          cli.notes(self.answer, "truncated"))
+            self.assertNoted("truncated", "after the end of the stream", len(tokens) - len(small))
+        self.assertEqual(facts("info", self.path)["frames"], 100001)
+
     def test_numbers_sort_as_numbers(self):
         found = self.top([MARK, A] + [B, 5] * 150 + [801, MARK],
                          options=("--sort", "calls_per_frame"))

@@ -39,6 +39,8 @@ static strata_error *plot_cpu(struct plotter *plotter, struct series series, dou
 static strata_error *plot_thread_cpu(struct plotter *plotter, const struct cperf_record *record)
 {
     uint64_t thread = record->numbers[0];
+    if (!cperf_thread_in_scope(plotter->log, &plotter->timeline->scope, thread))
+        return NULL;
     uint32_t index = idtable_get(&plotter->threads, thread);
     if (index == NO_INDEX) {
         index = (uint32_t)plotter->thread_ms.count;

@@ -4,6 +4,8 @@
 
 enum { TAG_MASK = 3, TAG_ENTER = 0, TAG_LEAVE = 1, TAG_FRAME = 3 };
 enum { MAX_NAME_SIZE = 4096, CALLS_PER_RUN = 1024 };
+/* Parts of the stream are read ahead on other threads, unless one frame makes them too large. */
+enum { PART_SIZE = 256 << 10, MAX_PART_SIZE = 4 << 20, PARTS_AHEAD = 8 };
 
 static const struct fault_kind fault_kinds[UPROF_FAULT_COUNT] = {
     [UPROF_INVALID_TOKEN] = {NOTE_TRUNCATED, "An invalid token", "skipped"},
@@ -171,6 +173,8 @@ static void end_stream(struct uprof_reader *reader)
 static strata_error *read_run(struct uprof_reader *reader)
 {
     struct cursor tokens = reader->tokens;
+    size_t most_calls = reader->calls.count + CALLS_PER_RUN;
+    reader->ends_frame = false;
     for (;;) {
         const uint8_t *token = tokens.at;
         uint32_t value = cursor_u32(&tokens);
@@ -181,7 +185,7 @@ static strata_error *read_run(struct uprof_reader *reader)
         }
         if ((value & TAG_MASK) == TAG_ENTER) {
             /* A run ends before a call, so that a frame's last run has its last call. */
-            if (!reader->open.count && reader->calls.count >= CALLS_PER_RUN) {
+            if (!reader->open.count && reader->calls.count >= most_calls) {
                 reader->tokens.at = token;
                 return NULL;
             }
@@ -207,46 +211,153 @@ static int64_t next_frame_start(const struct uprof_reader *reader)
     return MIN(end, 2000000000000000000);
 }
 
-static strata_error *read_runs(struct uprof_reader *reader, uprof_visitor *visit, void *context)
+/* For a run that has just been read. */
+static strata_error *visit_run(struct uprof_reader *reader, uprof_visitor *visit, void *context)
 {
-    while (cursor_left(&reader->tokens)) {
-        reader->calls.count = 0;
-        reader->cycles_before = reader->frame_cycles;
-        reader->ends_frame = false;
-        TRY(read_run(reader));
-        reader->frame_calls += reader->calls.count;
-        if (reader->ends_frame && reader->tick == NO_INDEX && !reader->frame_calls)
-            break;
-        reader->next_frame_ns = next_frame_start(reader);
-        TRY(visit(context, reader));
-        if (reader->ends_frame) {
-            reader->frame_start_ns = reader->next_frame_ns;
-            reader->frame_cycles = reader->frame_calls = 0;
-        }
-        TRY(pass_reach(&reader->pass, reader->tokens.at));
+    reader->frame_calls += reader->calls.count;
+    if (reader->ends_frame && reader->tick == NO_INDEX && !reader->frame_calls)
+        return NULL;
+    reader->next_frame_ns = next_frame_start(reader);
+    TRY(visit(context, reader));
+    if (reader->ends_frame) {
+        reader->frame_start_ns = reader->next_frame_ns;
+        reader->frame_cycles = reader->frame_calls = 0;
     }
-    return NULL;
+    reader->cycles_before = reader->frame_cycles;
+    return pass_reach(&reader->pass, reader->tokens.at);
 }
 
-static strata_error *read_and_free(struct uprof_reader *reader, uprof_visitor *visit, void *context)
+static strata_error *read_runs(struct uprof_reader *reader, uprof_visitor *visit, void *context)
 {
-    strata_error *error = read_runs(reader, visit, context);
+    strata_error *error = NULL;
+    while (!error && cursor_left(&reader->tokens)) {
+        reader->calls.count = 0;
+        if (!(error = read_run(reader)))
+            error = visit_run(reader, visit, context);
+    }
     vec_free(&reader->open);
     vec_free(&reader->calls);
     return error;
 }
 
+/* What reading a run leaves in a reader. */
+struct run_end {
+    const uint8_t *at;
+    size_t call_count;
+    uint64_t frame_cycles;
+    uint32_t tick;
+    bool ends_frame;
+};
+
+/* Whole frames that have been read and not yet visited. The reader keeps all their calls. */
+struct part {
+    _Alignas(64) struct uprof_reader reader;
+    VEC(struct run_end) runs;
+};
+
+struct stream {
+    struct part parts[PARTS_AHEAD];
+    struct uprof_reader reader;
+    vec_u64 bounds;
+    uprof_visitor *visit;
+    void *context;
+};
+
+static struct cursor part_tokens(const struct stream *stream, size_t index)
+{
+    const uint8_t *start = stream->reader.uprof->tokens.data;
+    return (struct cursor){start, start + stream->bounds.items[index],
+                           start + stream->bounds.items[index + 1]};
+}
+
+static strata_error *read_ahead(void *context, size_t index, unsigned worker)
+{
+    (void)worker;
+    struct stream *stream = context;
+    struct part *part = &stream->parts[index % PARTS_AHEAD];
+    struct uprof_reader *reader = &part->reader;
+    reader->uprof = stream->reader.uprof;
+    reader->tokens = part_tokens(stream, index);
+    reader->calls.count = reader->open.count = part->runs.count = reader->frame_cycles = 0;
+    memset(reader->faults, 0, sizeof reader->faults);
+    while (cursor_left(&reader->tokens) && cursor_left(&reader->tokens) <= MAX_PART_SIZE) {
+        size_t before = reader->calls.count;
+        TRY(read_run(reader));
+        TRY(vec_push(&part->runs,
+                     (struct run_end){reader->tokens.at, reader->calls.count - before,
+                                      reader->frame_cycles, reader->tick, reader->ends_frame}));
+        reader->frame_cycles = reader->ends_frame ? 0 : reader->frame_cycles;
+    }
+    return NULL;
+}
+
+static strata_error *visit_part(void *context, size_t index, unsigned worker)
+{
+    (void)worker;
+    struct stream *stream = context;
+    const struct part *part = &stream->parts[index % PARTS_AHEAD];
+    struct uprof_reader *reader = &stream->reader;
+    if (reader->tick == NO_INDEX)
+        return NULL;
+    reader->tokens = part_tokens(stream, index);
+    if (!part->runs.count)
+        return read_runs(reader, stream->visit, stream->context);
+    for (size_t i = 0; i < UPROF_FAULT_COUNT; i++)
+        fault_merge(&reader->faults[i], part->reader.faults[i]);
+    strata_error *error = NULL;
+    for (size_t i = 0, first = 0; !error && i < part->runs.count;
+         first += part->runs.items[i++].call_count) {
+        struct run_end run = part->runs.items[i];
+        reader->tokens.at = run.at;
+        reader->calls.items = run.call_count ? part->reader.calls.items + first : NULL;
+        reader->calls.count = run.call_count;
+        reader->frame_cycles = run.frame_cycles;
+        reader->tick = run.tick;
+        reader->ends_frame = run.ends_frame;
+        error = visit_run(reader, stream->visit, stream->context);
+    }
+    reader->calls.items = NULL;
+    reader->calls.count = 0;
+    return error;
+}
+
+/* No call is open after a frame marker, so reading can start there. */
+static strata_error *read_stream(struct stream *stream, const struct work *work)
+{
+    const struct uprof *uprof = stream->reader.uprof;
+    struct cursor tokens = cursor_over(uprof->tokens);
+    struct pass pass = stream->reader.pass;
+    TRY(vec_push(&stream->bounds, 0));
+    while (cursor_skip(&tokens, PART_SIZE)) {
+        while ((cursor_u32(&tokens) & TAG_MASK) != TAG_FRAME && !tokens.failed)
+            continue;
+        if (cursor_left(&tokens))
+            TRY(vec_push(&stream->bounds, cursor_offset(&tokens)));
+        TRY(pass_reach(&pass, tokens.at));
+    }
+    TRY(vec_push(&stream->bounds, uprof->tokens.size));
+    TRY(work_pipeline(work, stream->bounds.count - 1, PARTS_AHEAD, read_ahead, visit_part, stream));
+    return faults_report(stream->reader.faults, fault_kinds, UPROF_FAULT_COUNT, "offset",
+                         &uprof->file->notes);
+}
+
 strata_error *uprof_read_all(const struct uprof *uprof, const struct work *work,
                              uprof_visitor *visit, void *context)
 {
-    struct uprof_reader reader = {
-        .uprof = uprof,
-        .tokens = cursor_over(uprof->tokens),
-        .pass = {&uprof->file->members.items[0]->blob, work, "reading calls"},
+    struct stream stream = {
+        .reader = {.uprof = uprof,
+                   .pass = {&uprof->file->members.items[0]->blob, work, "reading calls"}},
+        .visit = visit,
+        .context = context,
     };
-    TRY(read_and_free(&reader, visit, context));
-    return faults_report(reader.faults, fault_kinds, UPROF_FAULT_COUNT, "offset",
-                         &uprof->file->notes);
+    strata_error *error = read_stream(&stream, work);
+    for (size_t i = 0; i < PARTS_AHEAD; i++) {
+        vec_free(&stream.parts[i].reader.open);
+        vec_free(&stream.parts[i].reader.calls);
+        vec_free(&stream.parts[i].runs);
+    }
+    vec_free(&stream.bounds);
+    return error;
 }
 
 strata_error *uprof_read_part(const struct uprof *uprof, struct bytes tokens, int64_t start_ns,
@@ -254,7 +365,7 @@ strata_error *uprof_read_part(const struct uprof *uprof, struct bytes tokens, in
 {
     struct uprof_reader reader = {
         .uprof = uprof, .tokens = cursor_over(tokens), .frame_start_ns = start_ns};
-    return read_and_free(&reader, visit, context);
+    return read_runs(&reader, visit, context);
 }
 
 struct frame_lister {
