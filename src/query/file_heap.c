@@ -71,13 +71,33 @@ static strata_error *describe(const struct heap *list, struct table *facts, stru
     return buffer_status(text);
 }
 
+/* A dump's header counts its roots as objects, and cannot tell whether the rest is whole. */
+static strata_error *count_objects(struct strata_file *file, const struct work *work,
+                                   struct heap *heap)
+{
+    struct heap_request request = {.scope = WHOLE_SCOPE, .skips_addresses = true, .work = work};
+    TRY(error_prefix(file_heap(file, &request, heap), "%s", file->path));
+    double count = 0;
+    for (uint32_t object = 0; object < heap_object_count(heap); object++)
+        count += heap_is_root(heap, object) ? 0 : heap_type_of(heap, object)->scale;
+    heap->snapshots.items[0].object_count = (uint64_t)llround(count);
+    return notes_merge(&file->notes, &heap->notes, NULL);
+}
+
 strata_error *file_describe_snapshots(struct strata_file *file, const struct work *work,
                                       struct table *facts)
 {
     const struct heap *list;
     TRY(file_snapshots(file, work, &list));
+    if (!list->snapshots.count)
+        return NULL;
+    struct heap dump = {0};
     struct buffer text = {0};
-    strata_error *error = list->snapshots.count ? describe(list, facts, &text) : NULL;
+    bool is_dump = !file->trace && list->snapshots.count == 1;
+    strata_error *error = is_dump ? count_objects(file, work, &dump) : NULL;
+    if (!error)
+        error = describe(is_dump ? &dump : list, facts, &text);
+    heap_free(&dump);
     buffer_free(&text);
     return error;
 }

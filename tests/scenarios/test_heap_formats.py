@@ -151,6 +151,7 @@ class V8(DamageTest):
     def test_damage(self):
         data = compact(v8_snapshot(PAGE)).encode()
         self.check_cuts(data, range(300, len(data), 11))
+        self.assertIn({"key": "damaged", "value": True}, rows("info", self.write("a", data[:-20])))
         self.check_changed_bytes(data)
         for key, change in (("edges", lambda edges: edges[:-1] + [7]),
                             ("edges", lambda edges: edges[:-3]),

@@ -41,6 +41,11 @@ class KnownProgram(Scenario):
         self.assertIn("ConditionalWeakTable",
                       notes(result("heap", "types", RECORDED / "heap-after.gcdump"), "info"))
 
+    def test_info_counts_objects_and_not_roots(self):
+        for kind in KINDS:
+            self.assertIn("heap of 6917 objects",
+                          strata("info", RECORDED / f"heap-after.{kind}").stdout)
+
     def test_paths(self):
         for kind, root in zip(KINDS, ("System.Action.Changed", "Changed")):
             table = rows("heap", "paths", RECORDED / f"heap-after.{kind}", "--type", "leakedview")
