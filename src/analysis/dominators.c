@@ -13,15 +13,11 @@
 
 #include "base/pages.h"
 
-enum { STEP = 1 << 16, PREFETCH_DISTANCE = 8 };
+enum { STEP = 1 << 16, PREFETCH_DISTANCE = 24 };
 
 /* A reference to an object that had its number already. */
 struct late_reference {
-    uint32_t source;
-    union {
-        uint32_t target;
-        uint32_t next; /* once it is in the list of the target's references from higher numbers */
-    };
+    uint32_t source, target;
 };
 
 /* Pass 2 keeps the part of the search tree that it has done as balanced trees, after Lengauer and
@@ -49,9 +45,10 @@ struct finder {
     uint32_t *parents; /* in the search; from pass 3, the immediate dominators */
     uint32_t *semis;
     uint32_t *resume; /* by depth of the search: the next reference to follow */
-    uint32_t *late_heads;
     struct late_reference *late;
     uint32_t late_count;
+    uint32_t *sources;     /* of the late references from higher numbers, by target */
+    uint32_t *source_ends; /* where the sources of each end */
     union {
         struct link *links;
         struct jump *jumps;
@@ -117,30 +114,48 @@ static strata_error *search(struct finder *finder)
             if (range.end - range.first > 1)
                 prefetch_target(finder, references[range.first + 1]);
         } else if (number) {
-            finder->late[finder->late_count++] = (struct late_reference){current, {number}};
+            finder->late[finder->late_count++] = (struct late_reference){current, number};
         }
     }
 }
 
-/* Apart from the search, so that the targets can be fetched ahead. */
+PREFETCHER void prefetch_late_target(const struct finder *finder, uint32_t at)
+{
+    if (finder->late_count - at <= PREFETCH_DISTANCE)
+        return;
+    struct late_reference ahead = finder->late[at + PREFETCH_DISTANCE];
+    __builtin_prefetch((ahead.source < ahead.target ? finder->semis : finder->source_ends) +
+                       ahead.target);
+}
+
+/* A counting sort by target. It is apart from the search, so that targets can be fetched ahead. */
 static strata_error *sort_late_references(struct finder *finder)
 {
-    TRY(allocate(finder->late_heads, finder->count));
-    memset(finder->late_heads, 0xFF, finder->count * sizeof *finder->late_heads);
+    TRY(allocate(finder->source_ends, finder->count));
+    uint32_t *ends = finder->source_ends, total = 0;
+    memset(ends, 0, finder->count * sizeof *ends);
     for (uint32_t at = 0; at < finder->late_count; at++) {
-        if (finder->late_count - at > 2 * PREFETCH_DISTANCE) {
-            struct late_reference ahead = finder->late[at + 2 * PREFETCH_DISTANCE];
-            __builtin_prefetch((ahead.source < ahead.target ? finder->semis : finder->late_heads) +
-                               ahead.target);
-        }
-        uint32_t source = finder->late[at].source, target = finder->late[at].target;
-        if (source < target) {
-            finder->semis[target] = MIN(finder->semis[target], source);
-        } else if (source > target) {
-            finder->late[at].next = finder->late_heads[target];
-            finder->late_heads[target] = at;
+        prefetch_late_target(finder, at);
+        struct late_reference late = finder->late[at];
+        if (late.source < late.target) {
+            finder->semis[late.target] = MIN(finder->semis[late.target], late.source);
+        } else if (late.source > late.target) {
+            ends[late.target]++;
+            finder->late[total++] = late;
         }
     }
+    finder->late_count = total;
+    for (uint32_t number = 0, start = 0; number < finder->count; number++) {
+        uint32_t count = ends[number];
+        ends[number] = start;
+        start += count;
+    }
+    TRY(allocate(finder->sources, total));
+    for (uint32_t at = 0; at < total; at++) {
+        prefetch_late_target(finder, at);
+        finder->sources[ends[finder->late[at].target]++] = finder->late[at].source;
+    }
+    discard(finder->late);
     return NULL;
 }
 
@@ -160,21 +175,14 @@ static strata_error *number_objects(struct finder *finder)
     return sort_late_references(finder);
 }
 
-/* The first hops of a path are likely cache misses, each of which depends on the one before. */
-PREFETCHER void prefetch_paths(const struct finder *finder, uint32_t number)
+/* The first two hops of a path are likely cache misses, and the second depends on the first. */
+PREFETCHER void prefetch_paths(const struct finder *finder, uint32_t at)
 {
-    if (number < 3 * PREFETCH_DISTANCE)
+    if (at < PREFETCH_DISTANCE)
         return;
-    uint32_t far = finder->late_heads[number - 3 * PREFETCH_DISTANCE];
-    uint32_t middle = finder->late_heads[number - 2 * PREFETCH_DISTANCE];
-    uint32_t near = finder->late_heads[number - PREFETCH_DISTANCE];
-    if (far != NO_INDEX)
-        __builtin_prefetch(&finder->late[far]);
-    if (middle != NO_INDEX)
-        __builtin_prefetch(&finder->links[finder->late[middle].source]);
-    uint32_t up = near == NO_INDEX ? IS_ROOT : finder->links[finder->late[near].source].up;
-    if (!(up & IS_ROOT))
-        __builtin_prefetch(&finder->links[up]);
+    __builtin_prefetch(&finder->links[finder->sources[at - PREFETCH_DISTANCE]]);
+    uint32_t up = finder->links[finder->sources[at - PREFETCH_DISTANCE / 2]].up;
+    __builtin_prefetch(&finder->links[up & IS_ROOT ? 0 : up]);
 }
 
 static inline uint32_t least_above(struct link *links, uint32_t node)
@@ -234,18 +242,17 @@ static strata_error *find_semidominators(struct finder *finder)
     links[none] = (struct link){IS_ROOT, 0, none};
     for (uint32_t number = none - 1; number > 0; number--) {
         TRY(step(finder, 1, none - number));
-        prefetch_paths(finder, number);
-        uint32_t semi = finder->semis[number];
-        for (uint32_t at = finder->late_heads[number]; at != NO_INDEX && semi;
-             at = finder->late[at].next) {
-            uint32_t least = least_above(links, finder->late[at].source);
+        uint32_t semi = finder->semis[number], first = finder->source_ends[number - 1];
+        for (uint32_t at = finder->source_ends[number]; at > first && semi;) {
+            prefetch_paths(finder, --at);
+            uint32_t least = least_above(links, finder->sources[at]);
             semi = MIN(semi, least);
         }
         finder->semis[number] = semi;
         link_subtree(links, none, finder->parents[number], number, semi);
     }
-    discard(finder->late);
-    discard(finder->late_heads);
+    discard(finder->sources);
+    discard(finder->source_ends);
     return NULL;
 }
 
@@ -341,7 +348,8 @@ strata_error *dominators_find(const struct heap *heap, const struct work *work,
     free(finder.parents);
     free(finder.semis);
     free(finder.resume);
-    free(finder.late_heads);
+    free(finder.sources);
+    free(finder.source_ends);
     free(finder.late);
     free(finder.links);
     return error;
