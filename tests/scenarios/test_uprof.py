@@ -173,3 +173,12 @@ class RandomPrograms(cli.Scenario):
             path[depth:] = [name]
             found[tuple(path)] = weight
         self.assertEqual(found, dict(expected))
+
+
+class OtherCommands(cli.Scenario):
+    def test_sql_and_export(self):
+        (row,) = cli.rows("sql", FRAMES, "select frame from game_frames order by duration_ms desc "
+                          "limit 1")
+        self.assertEqual(row["frame"], 2)
+        lines = cli.strata("export", FRAMES, "--to", "folded", "-m", "calls").stdout.splitlines()
+        self.assertEqual(sum(int(line.split()[-1]) for line in lines), 19)
