@@ -46,6 +46,10 @@ static void translate(struct bytes text, struct buffer *regex)
             buffer_text(regex, i && text.data[i - 1] == '*' ? "" : ".*");
         } else if (letter == '%') {
             buffer_text(regex, "[.\\w?]*");
+        } else if (letter == ':' && i + 1 < text.size && text.data[i + 1] == ':') {
+            /* Other tools join a .NET type and its method as C++ does. */
+            buffer_text(regex, "(?:::|\\.)");
+            i++;
         } else if (letter == '{' || letter == '}') {
             buffer_char(regex, letter == '{' ? '(' : ')');
         } else {

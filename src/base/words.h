@@ -130,6 +130,15 @@ static inline bool lines_next(struct lines *lines, struct cursor *ret)
 /* Moves past lines that start with either letter, quickly; it may stop before they end. */
 void lines_skip(struct lines *lines, uint8_t letter, uint8_t other_letter);
 
+/* Whether the text has lines that end in CR alone, and no others. */
+static inline bool lines_end_in_cr(struct bytes text)
+{
+    text = text_trim(text);
+    return text.size && !memchr(text.data, '\n', text.size) && memchr(text.data, '\r', text.size);
+}
+
+#define CR_LINES_MESSAGE "its lines end in CR alone; change that to LF or CRLF"
+
 /* Once lines_next() has given false: whether text without a line feed was left. */
 static inline bool lines_are_cut(const struct lines *lines)
 {

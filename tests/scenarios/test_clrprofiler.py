@@ -114,7 +114,7 @@ class Fixtures(cli.Scenario):
                          {"Run": 200, "Write": 200})
         self.assertEqual(table(cli.rows("top", BEFORE, "--exclude", "System.Byte"),
                                "inclusive")["Load"], 40)
-        rows = cli.rows("top", BEFORE, "--include", "Parser.Parse")
+        rows = cli.rows("top", BEFORE, "--include", "Shop.Parser::Parse")
         self.assertEqual(table(rows, "inclusive", "calls")["Parse"], (72, 3))
 
     def test_comments_are_markers(self):

@@ -41,6 +41,11 @@ class Damage(cli.Scenario):
                     done = cli.strata(*command, path, status=(0, 2, 3))
                     self.assertTrue(done.stderr if done.returncode else done.stdout)
 
+    def test_lines_that_end_in_cr_are_named_as_the_cause(self):
+        for name in "clr-after.log", "cperf-clock/Clock.log":
+            path = self.write("cr.log", (LOGS / name).read_bytes().replace(b"\n", b"\r"))
+            self.assertIn("CR alone", cli.strata("top", path, status=3).stderr)
+
     def test_clrprofiler(self):
         self.check("clr-after.log", damage_text,
                    MEMORY + [["memory", "addresses"], ["memory", "ages"], ["heap", "types"]])

@@ -8,6 +8,8 @@
 static enum confidence recognise(struct bytes head, bool is_whole)
 {
     (void)is_whole;
+    if (lines_end_in_cr(head) && bytes_start_with(head, "f 0 NATIVE FUNCTION"))
+        return SURELY_THIS_FORMAT;
     struct lines lines = {head};
     size_t fitting = 0, others = 0, definitions = 0;
     for (struct cursor line; fitting + others < 50 && lines_next(&lines, &line);) {
@@ -28,6 +30,8 @@ static enum confidence recognise(struct bytes head, bool is_whole)
 
 static strata_error *open_file(struct strata_file *file, const struct work *work)
 {
+    if (lines_end_in_cr(file->contents))
+        return error_bad_input(CR_LINES_MESSAGE);
     struct clr_log *log = file->state = arena_new(&file->arena, struct clr_log, 1);
     TRY(allocated(log));
     log->file = file;

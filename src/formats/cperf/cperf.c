@@ -5,6 +5,8 @@
 static enum confidence recognise(struct bytes head, bool is_whole)
 {
     (void)is_whole;
+    if (bytes_start_with(head, "prf stm "))
+        return SURELY_THIS_FORMAT;
     struct lines lines = {head};
     size_t known = 0, others = 0;
     for (struct cursor line; known + others < 20 && lines_next(&lines, &line);) {
@@ -27,6 +29,8 @@ static strata_error *open_file(struct strata_file *file, const struct work *work
     log->file = file;
     TRY(cperf_open_trace(log));
     TRY(cperf_open_session(log));
+    if (lines_end_in_cr(log->text))
+        return error_bad_input(CR_LINES_MESSAGE);
     TRY(cperf_read_definitions(log, work));
     bool has_zone;
     double seconds = cperf_start_seconds(log, &has_zone);
