@@ -61,6 +61,22 @@ static strata_error *read_style(struct query *query, struct flame_style *ret)
     return allocated(ret->title);
 }
 
+/* A picture under another format's name would not open. */
+static strata_error *check_destination(const struct query *query)
+{
+    static const char *const others[] = {".png", ".jpg", ".jpeg", ".gif", ".webp",
+                                         ".pdf", ".htm", ".html", ".svgz"};
+    if (query->is_terminal)
+        return error_usage("a flame graph is a picture; write it to a file with -o flame.svg");
+    const char *path = query_text(query, "output");
+    for (size_t i = 0; path && i < COUNT_OF(others); i++) {
+        if (text_ends_with_nocase(bytes_of(path), others[i]))
+            return error_usage("a flame graph is SVG, not %s; give -o a name that ends in .svg",
+                               others[i]);
+    }
+    return NULL;
+}
+
 static strata_error *load(struct query *query, struct baseline *baseline, struct profile *ret)
 {
     const struct profile_needs needs = {.wants_roots = true};
@@ -78,8 +94,7 @@ static strata_error *draw(struct query *query, struct profile *profile, struct c
 {
     struct flame_style style;
     TRY(read_style(query, &style));
-    if (query->is_terminal)
-        return error_usage("a flame graph is a picture; write it to a file with -o flame.svg");
+    TRY(check_destination(query));
     struct baseline baseline;
     TRY(load(query, &baseline, profile));
     /* Of a large profile, the nodes that have no chance of a box are never built. */

@@ -91,6 +91,28 @@ void frame_text_set_binary(struct frame_text *text, struct bytes path)
         text->kind = FRAME_KERNEL;
 }
 
+static const char *const kind_marks[] = {
+    [FRAME_NATIVE] = "native", [FRAME_MANAGED] = "managed", [FRAME_KERNEL] = "kernel",
+    [FRAME_SCRIPT] = "script", [FRAME_TYPE] = "type",       [FRAME_PSEUDO] = "pseudo"};
+
+void frame_mark_write(const struct frame *frame, struct buffer *out)
+{
+    buffer_text(out, kind_marks[frame->kind]);
+    buffer_text(out, frame->flags & FRAME_UNRESOLVED ? " unresolved" : "");
+    buffer_text(out, frame->flags & FRAME_INFERRED ? " inferred" : "");
+}
+
+void frame_text_apply_mark(struct frame_text *text, struct bytes mark)
+{
+    struct bytes word;
+    for (int i = 0; i < 3 && text_next_piece(&mark, ' ', &word); i++) {
+        for (enum frame_kind kind = 0; kind < COUNT_OF(kind_marks); kind++)
+            text->kind = bytes_are(word, kind_marks[kind]) ? kind : text->kind;
+        text->flags |= bytes_are(word, "unresolved") ? FRAME_UNRESOLVED : 0;
+        text->flags |= bytes_are(word, "inferred") ? FRAME_INFERRED : 0;
+    }
+}
+
 strata_error *importer_frame(struct importer *importer, struct bytes name, uint32_t *ret)
 {
     struct digest digest = digest_of(name, 0);

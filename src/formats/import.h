@@ -18,6 +18,11 @@ void importer_free(struct importer *importer);
 struct frame_text frame_text_from_name(struct bytes name);
 /* Gives a frame the module and the kind of code of a Linux binary's path. */
 void frame_text_set_binary(struct frame_text *text, struct bytes path);
+/* What a name cannot tell about a frame, as words such as "managed inferred". strata's exports
+ * carry them, so that reading one back changes nothing. An empty mark changes nothing either. */
+#define PPROF_MARK_PREFIX "strata:"
+void frame_mark_write(const struct frame *frame, struct buffer *out);
+void frame_text_apply_mark(struct frame_text *text, struct bytes mark);
 /* The frame of that name, remembered. */
 MUST_CHECK strata_error *importer_frame(struct importer *importer, struct bytes name,
                                         uint32_t *ret);

@@ -5,8 +5,9 @@
 struct folding {
     struct call_tree tree;
     struct buffer line;
-    vec_u64 ends; /* of the line, at each depth */
-    double sum;   /* of the counts so far, before rounding */
+    vec_u64 ends;     /* of the line, at each depth */
+    double sum;       /* of the counts so far, before rounding */
+    size_t too_short; /* stacks that round to nothing */
 };
 
 static void add_name(struct buffer *line, const char *name)
@@ -26,7 +27,9 @@ static void write_line(struct folding *folding, uint32_t node, struct buffer *ou
     if (metric->unit == UNIT_MS) {
         double before = folding->sum;
         folding->sum += metric_value(metric, count) * 1000;
-        count = llround(folding->sum) - llround(before);
+        int64_t rounded = llround(folding->sum) - llround(before);
+        folding->too_short += count && !rounded;
+        count = rounded;
     }
     if (!count)
         return;
@@ -62,7 +65,14 @@ static strata_error *fold(const struct export_request *request, struct folding *
     TRY(buffer_status(&folding->line));
     if (request->profile->metric.unit != UNIT_MS)
         return NULL;
-    return notes_add(request->notes, NOTE_INFO, "The counts are microseconds of %s time.",
+    if (folding->too_short)
+        TRY(notes_add(request->notes, NOTE_ESTIMATED,
+                      "Stacks of less than a microsecond have no line (%zu of them); the total "
+                      "includes their time. speedscope and pprof keep nanoseconds.",
+                      folding->too_short));
+    return notes_add(request->notes, NOTE_INFO,
+                     "The counts are microseconds of %s time. The format has no unit, so they read "
+                     "back as samples.",
                      request->profile->metric.name);
 }
 

@@ -9,8 +9,10 @@ static strata_error *number_frames(const struct profile *profile, struct frame_l
             continue;
         struct frame frame = profile->frames.items[own.frames[i]];
         uint32_t fresh = (uint32_t)table->entries.count;
-        TRY(idmap_intern(numbers, (uint64_t)frame.file << 32 | frame.line, frame.name, fresh,
-                         number));
+        const uint32_t identity[] = {frame.name, frame.file, frame.line, frame.kind == FRAME_TYPE,
+                                     frame.flags & FRAME_INFERRED};
+        struct digest digest = digest_of(bytes_at(identity, sizeof identity), 0);
+        TRY(idmap_intern(numbers, digest.key, digest.subkey, fresh, number));
         if (*number == fresh)
             TRY(vec_push(&table->entries, frame));
     }

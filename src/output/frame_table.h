@@ -1,4 +1,5 @@
-/* The frames that an export needs, numbered from 0. Frames that read the same share a number. */
+/* The frames that an export needs, numbered from 0. Frames that read the same share a number,
+ * unless only one of them is a type, or inferred. */
 #ifndef STRATA_OUTPUT_FRAME_TABLE_H
 #define STRATA_OUTPUT_FRAME_TABLE_H
 

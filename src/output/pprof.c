@@ -6,6 +6,7 @@
 #include <pprof.pb-c.h>
 #include <unistr.h>
 
+#include "formats/import.h"
 #include "output/export.h"
 #include "output/frame_table.h"
 
@@ -206,6 +207,15 @@ static strata_error *write_frame(struct writing *writing, size_t number)
     location.id = function.id = line.function_id = number + 1;
     TRY(intern(writing, frame_table_name(&writing->frames, profile, number), &function.name));
     TRY(intern(writing, strset_bytes(&profile->strings, frame->file), &function.path));
+    struct frame_text guess =
+        frame_text_from_name(frame_table_name(&writing->frames, profile, number));
+    if (guess.kind != frame->kind || guess.flags != frame->flags) {
+        buffer_clear(&writing->text);
+        buffer_text(&writing->text, PPROF_MARK_PREFIX);
+        frame_mark_write(frame, &writing->text);
+        TRY(buffer_status(&writing->text));
+        TRY(intern(writing, buffer_contents(&writing->text), &function.linker_name));
+    }
     line.number = frame->line;
     location.mapping_id = MAPPING_ID;
     location.lines = lines;

@@ -1,4 +1,5 @@
 /* A profile for each thread: evented where there is a timeline, otherwise sampled. */
+#include "formats/import.h"
 #include "output/escape.h"
 #include "output/export.h"
 #include "output/flame_chart.h"
@@ -34,7 +35,9 @@ static void write_frames(struct writing *writing)
             write_json_string(out, strset_bytes(&profile->strings, frame->file));
             buffer_printf(out, ",\"line\":%u", frame->line);
         }
-        buffer_char(out, '}');
+        buffer_text(out, ",\"strataMark\":\"");
+        frame_mark_write(frame, out);
+        buffer_text(out, "\"}");
     }
 }
 

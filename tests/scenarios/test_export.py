@@ -108,6 +108,24 @@ class Export(Scenario):
                     self.assertEqual(folded(self.folder / "out", "-m", metric),
                                      folded(path, "-m", metric))
 
+    def test_frames_keep_their_kind(self):
+        out = self.folder / "out"
+        for to in ("speedscope", "pprof"):
+            for path, metric in ((ALLOC, "alloc"), (FIXTURES / "profiles/node.cpuprofile", "cpu")):
+                with self.subTest(to, metric=metric):
+                    strata("export", path, "--to", to, "-m", metric, "-o", out)
+                    self.assertEqual(rows("top", out), rows("top", path, "-m", metric))
+                    self.assertEqual(rows("diff", path, out, "--changed"), [])
+            strata("export", ALLOC, "--to", to, "-m", "alloc", "-o", out)
+            self.assertEqual(rows("top", out, "--by", "type"),
+                             rows("top", ALLOC, "-m", "alloc", "--by", "type"))
+
+    def test_folded_counts_the_stacks_that_are_too_short_for_it(self):
+        text = b"a 5 1.0: 100 cpu-clock:\n\tf brief (/a)\na 5 1.1: 9000 cpu-clock:\n\tf long (/a)\n"
+        done = strata("export", "-", "--to", "folded", stdin=text)
+        self.assertEqual(done.stdout, "a!long 9\n")
+        self.assertIn("(1 of them)", done.stderr)
+
     def test_chrome_lays_counts_end_to_end(self):
         done = strata("export", "-", "--to", "chrome", stdin=b"a;b 2\na;c 3\n")
         self.assertIn("end to end", done.stderr)

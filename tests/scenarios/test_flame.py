@@ -147,5 +147,7 @@ class Flame(Scenario):
         self.assertIn("nothing to draw", Picture("-", "--exclude", "main", stdin=STACKS).heading)
 
     def test_wrong_usage(self):
-        for words in (("--width", 5), ("--boxes", 0), ("--normalize",), ("-", "--base", "x")):
+        for words in (("--width", 5), ("--boxes", 0), ("--normalize",), ("-", "--base", "x"),
+                      ("-o", self.folder / "x.PNG")):
             strata("flame", "-", *words, stdin=STACKS, status=2)
+        self.assertEqual(list(self.folder.iterdir()), [])

@@ -228,11 +228,15 @@ static strata_error *add_frame(struct reading *reading, struct bytes path, const
         frame_text_from_name(name.size ? name : bytes_of(path.size ? "?" : "?!?"));
     if (!text.module.size && path.size)
         frame_text_set_binary(&text, path);
+    struct bytes mark = string_at(message, function ? function->linker_name : 0);
+    if (bytes_start_with(mark, PPROF_MARK_PREFIX))
+        frame_text_apply_mark(&text, bytes_at(mark.data + strlen(PPROF_MARK_PREFIX),
+                                              mark.size - strlen(PPROF_MARK_PREFIX)));
     if (function && reading->request->wants_lines && line->number > 0) {
         text.file = string_at(message, function->path);
         text.line = (uint32_t)line->number;
     }
-    TRY(expand(reading, name.size + path.size + text.file.size));
+    TRY(expand(reading, name.size + path.size + mark.size + text.file.size));
     TRY(profile_frame(reading->importer.profile, &text, &frame));
     return vec_push(&reading->frames, frame);
 }

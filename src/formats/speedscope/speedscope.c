@@ -71,7 +71,7 @@ static strata_error *read_frame(struct reading *reading, struct json_reader *rea
     buffer_clear(&reading->name);
     buffer_clear(&reading->path);
     uint32_t line = NO_INDEX, frame;
-    struct bytes key;
+    struct bytes key, mark = {0};
     for (bool is_in = json_enter(reader, '{'); is_in && json_next_member(reader, &key);) {
         if (bytes_are(key, "name"))
             buffer_json_unescaped(&reading->name, json_raw_string(reader));
@@ -79,6 +79,8 @@ static strata_error *read_frame(struct reading *reading, struct json_reader *rea
             buffer_json_unescaped(&reading->path, json_raw_string(reader));
         else if (bytes_are(key, "line"))
             line = json_index(reader);
+        else if (bytes_are(key, "strataMark"))
+            mark = json_raw_string(reader);
         else
             json_skip(reader);
     }
@@ -88,6 +90,7 @@ static strata_error *read_frame(struct reading *reading, struct json_reader *rea
     TRY(buffer_status(&reading->path));
     struct frame_text text = frame_text_from_name(
         reading->name.size ? buffer_contents(&reading->name) : bytes_of("(anonymous)"));
+    frame_text_apply_mark(&text, mark);
     if (reading->request->wants_lines && line != NO_INDEX) {
         text.file = buffer_contents(&reading->path);
         text.line = line;
