@@ -39,7 +39,7 @@ strata_error *strata_trace_open(const char *path, strata_trace **ret)
     strata_error *error = query_file(&trace->query, path, &trace->file);
     if (!error && !trace->file->trace)
         error =
-            error_no_data("%s has no events: it is a %s", path, trace->file->format->description);
+            error_no_data("%s has no events; its format is %s", path, trace->file->format->name);
     if (error) {
         strata_trace_close(trace);
         *ret = NULL;

@@ -4,7 +4,6 @@
 #include "query/budget/judge.h"
 #include "query/budget/junit.h"
 #include "query/emit.h"
-#include "query/heap_options.h"
 
 static const struct option options[] = {
     {"expect", 0, "RULE", "a SQL condition that must hold", OPTION_REPEATS},
@@ -53,12 +52,23 @@ static strata_error *save_junit(const struct check *check, const char *path)
     return error;
 }
 
-/* A marker that never comes leaves every rule open. */
-static strata_error *find_scope_fault(struct check *check, const char **ret)
+static strata_error *check_range(struct recording *recording)
 {
     struct scope scope;
-    strata_error *error =
-        query_scope(check->query, check->session.recordings[SIDE_NEW].file, &scope);
+    TRY(query_scope(recording->query, recording->file, &scope));
+    TRY(recording_survey(recording));
+    const struct trace *trace = recording->file->trace;
+    double end_ms = trace ? trace_ms(trace, trace->last_ticks) : INFINITY;
+    if (scope.start_ms > end_ms || (trace && scope.end_ms < 0))
+        return error_no_data("%s: the time range lies outside the recording, which runs to %.3f ms",
+                             recording->path, end_ms);
+    return NULL;
+}
+
+/* A marker that never comes, or a range that misses the recording, leaves every rule open. */
+static strata_error *find_scope_fault(struct check *check, const char **ret)
+{
+    strata_error *error = check_range(&check->session.recordings[SIDE_NEW]);
     if (!error_is(error, STRATA_ERROR_NO_DATA))
         return error;
     *ret = arena_strdup(&check->query->arena, strata_error_message(error));
@@ -155,8 +165,8 @@ const struct command check_command = {
                 "strata check app.nettrace --budget startup.sql --until MyApp/Ready\n"
                 "strata check new.nettrace --baseline old.nettrace --budget b.sql --junit b.xml\n"
                 "strata check --expect \"total('alloc') < 50e6\" -- dotnet app.dll\n",
-    .options = OPTION_GROUPS(options, PROFILE_OPTIONS, manifest_options, heap_options,
-                             table_options, common_options),
+    .options =
+        OPTION_GROUPS(options, PROFILE_OPTIONS, manifest_options, table_options, common_options),
     .takes_program = true,
     .run = run,
 };

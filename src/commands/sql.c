@@ -1,8 +1,8 @@
+#include "base/folder.h"
 #include "base/text.h"
 #include "query/emit.h"
 #include "query/file_heap.h"
 #include "query/file_profile.h"
-#include "query/heap_options.h"
 #include "query/sql/tables.h"
 
 enum { BATCH_ROWS = 256, MOST_EVENT_TABLES = 2000 };
@@ -161,6 +161,8 @@ static strata_error *run(struct query *query)
 {
     struct answer answer = {.query = query};
     const char *text = query->operands.items[1];
+    if (path_is_file(text) && !path_is_file(query->operands.items[0]))
+        return error_usage("the file comes first: `strata sql FILE QUERY`");
     struct bytes trimmed = text_trim(bytes_of(text));
     strata_error *error =
         sql_open(query, query->operands.items[0], query_text(query, "baseline"), &answer.session);
@@ -189,7 +191,7 @@ const struct command sql_command = {
                 "strata sql app.nettrace 'select generation, max(pause_ms) from gc group by 1'\n"
                 "strata sql app.nettrace 'select ExceptionType from \"Exception/Start\"'\n"
                 "strata sql app.nettrace \"select * from functions('alloc') limit 10\"\n",
-    .options = OPTION_GROUPS(options, PROFILE_OPTIONS, manifest_options, heap_options,
-                             table_options, common_options),
+    .options =
+        OPTION_GROUPS(options, PROFILE_OPTIONS, manifest_options, table_options, common_options),
     .run = run,
 };

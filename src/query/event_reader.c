@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "query/event_threads.h"
 #include "query/file_profile.h"
 #include "query/text_file.h"
 #include "runtime/event_owners.h"
@@ -39,7 +40,7 @@ strata_error *event_reader_open(struct query *query, struct strata_file *file,
                                 const struct scope *scope, struct event_reader *ret)
 {
     if (!file->trace)
-        return error_no_data("%s has no events: it is a %s", file->path, file->format->description);
+        return error_no_data("%s has no events; its format is %s", file->path, file->format->name);
     struct event_catalog *catalog;
     TRY(file_catalog(file, &query->work, &catalog));
     TRY(read_manifests(query, file, catalog));
@@ -52,7 +53,8 @@ strata_error *query_events(struct query *query, const char *path, struct event_r
     struct strata_file *file;
     TRY(query_file(query, path, &file));
     TRY(event_reader_open(query, file, &WHOLE_SCOPE, ret));
-    return query_scope(query, file, &ret->scope);
+    TRY(query_scope(query, file, &ret->scope));
+    return ret->scope.threads ? settle_threads(ret) : NULL;
 }
 
 static strata_error *index_samples(struct event_reader *reader)

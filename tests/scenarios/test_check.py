@@ -79,14 +79,36 @@ class Judging(Scenario):
         self.expect(RECORDED / "heap-after.gcdump", {"heap_count('LeakedVeiw') = 0": "unknown",
                                                      "heap_count('Leaked') = 0": "unknown"})
 
+    def test_a_scope_that_selects_nothing_never_passes(self):
+        rules = dict.fromkeys([ELEMENTS, "span_count('Layout') < 1", "total('exceptions') < 1",
+                               "(select count(*) from events) < 1"], "unknown")
+        for options in (("--thread", "main"), ("--thread", 1), ("--start", 999999), ("-p", "x")):
+            self.expect(EVENTS, rules, *options)
+        self.expect(EVENTS, {ELEMENTS: "unknown"}, "--thread", "19401,mian")
+        self.expect(EVENTS, {ELEMENTS: "fail"}, "--thread", 19401)
+        rules = ["total('alloc') < 1000", "(select count(*) from functions('alloc')) < 1"]
+        self.expect(AFTER, dict.fromkeys(rules, "unknown"), "--include", "Typo")
+        self.expect(AFTER, dict.fromkeys(rules, "fail"), "--include", "ParseOrders")
+
+    def test_names_in_subqueries_are_confirmed(self):
+        rule = "(select count(*) from {}) < 11".format
+        self.expect(EVENTS, {
+            rule("spans where name = 'Layot'"): "unknown",
+            rule("spans where name = 'Demo-Ui/Layout'"): "pass",
+            rule("functions where name like '%Typo%'"): "unknown",
+            rule("functions where name glob '*Quota*'"): "pass",
+            rule("span_stats a left join functions b using (name)"): "pass"})
+        self.expect(AFTER, {rule("gc where type = 'BackgroundGC'"): "pass"})
+
     def test_mistakes_are_wrong_usage(self):
         for rule, cause in {"event_cuont('a') < 1": "no such function", "total('aloc') < 1": "aloc",
                             "event_count('Moved')": "not a condition", "1) or (1": "bracket",
-                            'event_count("Moved") < 9': "no such column", "# nothing": "no rule",
+                            'event_count("Moved") < 9': "single quotes", "# nothing": "no rule",
                             "old_total('exceptions') > 0": "--baseline",
                             "total(‘cpu’) < 1": "plain",
                             "(select 1 from cg) = 1": "no table", "'open": "quote",
-                            "? < 1": "takes",
+                            "? < 1": "takes", "event_count('Moved') <= '2'": "with text",
+                            "span_max('Layout') < '5ms'": "with text",
                             "load_extension('./absent') is null": "not authorized",
                             "1 = 1; attach 'made.db' as x": "syntax"}.items():
             failure = strata("check", EVENTS, "--expect", rule, status=2, cwd=self.folder)

@@ -114,6 +114,11 @@ class Filters(Scenario):
                                ("--start", 2, "--end", 3): [2, 3]}.items():
             self.assertEqual([row["time_ms"] for row in rows("events", path, *options)], times)
 
+    def test_thread_names_of_logs(self):
+        log = FIXTURES / "logs/cperf-clock"
+        self.assertEqual({row["tid"] for row in rows("events", log, "--thread", "#0")}, {3100})
+        self.assertIn("no thread", strata("spans", log, "--thread", "#9", status=2).stderr)
+
     def test_reading_stops_early(self):
         trace = Nettrace()
         for i in range(20000):

@@ -23,7 +23,8 @@ struct trial {
     struct buffer text;
     sqlite3_stmt *statement;
     const char *doubt, *loss;
-    bool is_unbounded; /* something is uncertain, and has no range */
+    bool has_text, has_quoted_number; /* outside its terms */
+    bool is_unbounded;                /* something is uncertain, and has no range */
 };
 
 static strata_error *prepare(struct sql_session *session, struct bytes expression,
@@ -87,6 +88,9 @@ static strata_error *find_terms(struct trial *trial)
         if (take_term(token, &in) && !token_is(last, "in")) {
             struct bytes text = bytes_at(token.text.data, (size_t)(in.at - token.text.data));
             TRY(vec_push(&trial->terms, (struct term){text, NULL, NAN, NAN}));
+        } else if (token.kind == TOKEN_STRING) {
+            trial->has_text = true;
+            trial->has_quoted_number |= token.text.data[1] >= '0' && token.text.data[1] <= '9';
         } else if (token.kind == TOKEN_NUMBER) {
             TRY(vec_push(&trial->landmarks, strtod((const char *)token.text.data, NULL)));
         }
@@ -237,9 +241,24 @@ static strata_error *holds_throughout(struct trial *trial, enum verdict verdict,
     return NULL;
 }
 
+/* To SQLite every number is less than every text, so 300 <= '250' would hold. */
+static strata_error *check_types(const struct trial *trial)
+{
+    bool measures_number = false, measures_text = false;
+    for (size_t i = 0; i < trial->terms.count; i++) {
+        int type = sqlite3_value_type(trial->terms.items[i].value);
+        measures_number |= type == SQLITE_INTEGER || type == SQLITE_FLOAT;
+        measures_text |= type == SQLITE_TEXT;
+    }
+    if (measures_number && (measures_text ? trial->has_quoted_number : trial->has_text))
+        return error_usage("a number is compared with text; write numbers without quotes or units");
+    return NULL;
+}
+
 static strata_error *decide(struct trial *trial)
 {
     struct rule *rule = trial->rule;
+    TRY(check_types(trial));
     TRY(rewrite(trial, false));
     TRY(prepare(trial->session, buffer_contents(&trial->text), &trial->statement));
     for (size_t i = 0; i < trial->terms.count; i++) {

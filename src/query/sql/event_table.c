@@ -136,11 +136,8 @@ static bool has_wanted_name(void *context, const struct schema *schema)
     schema_name(selection->state->reader.decoder.catalog, schema, &name);
     for (size_t i = 0; i < selection->filter.count; i++) {
         const struct constraint *constraint = &selection->filter.constraints[i];
-        const char *text = constraint->column == PROVIDER ? name.provider : name.event;
-        const char *wanted = constraint->value.text;
-        if (constraint->operation == SQLITE_INDEX_CONSTRAINT_LIKE ? sqlite3_strlike(wanted, text, 0)
-            : constraint->operation == SQLITE_INDEX_CONSTRAINT_GLOB ? sqlite3_strglob(wanted, text)
-                                                                    : strcmp(wanted, text))
+        if (!constraint_accepts(constraint,
+                                constraint->column == PROVIDER ? name.provider : name.event))
             return false;
     }
     return true;

@@ -28,8 +28,12 @@ strata_error *recording_survey(struct recording *recording)
 
 strata_error *recording_events(struct recording *recording)
 {
-    if (!recording->has_reader)
+    if (!recording->has_reader) {
+        /* An earlier try may have failed half way. */
+        event_reader_close(&recording->reader);
+        recording->reader = (struct event_reader){0};
         TRY(query_events(recording->query, recording->path, &recording->reader));
+    }
     recording->has_reader = true;
     return recording_survey(recording);
 }
@@ -76,7 +80,14 @@ strata_error *recording_profile(struct recording *recording, const char *metric,
     struct kept_profile *kept = calloc(1, sizeof *kept);
     TRY(allocated(kept));
     struct profile_needs needs = {.metric = metric, .is_timed = is_timed};
+    /* The notes on its shaping stay with the profile, for each rule that relies on it. */
+    struct notes earlier = query->notes;
+    query->notes = (struct notes){0};
     strata_error *error = query_profile(query, &recording->path, 1, &needs, &kept->profile);
+    error = error_first(error, notes_merge(&kept->profile.notes, &query->notes, NULL));
+    error = error_first(error, notes_merge(&earlier, &query->notes, NULL));
+    notes_free(&query->notes);
+    query->notes = earlier;
     if (error) {
         profile_free(&kept->profile);
         free(kept);

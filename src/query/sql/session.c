@@ -26,7 +26,10 @@ static strata_error *take_failure(struct sql_session *session, int code)
         return error_no_memory();
     if (code == SQLITE_AUTH)
         return error_usage("only SELECT is allowed, and it cannot reach other files or load code");
-    return error_usage("%s", sqlite3_errmsg(session->database));
+    const char *message = sqlite3_errmsg(session->database);
+    bool may_be_string = bytes_start_with(bytes_of(message), "no such column") &&
+                         strchr(session->statement_text, '"');
+    return error_usage("%s%s", message, may_be_string ? "; text goes in single quotes" : "");
 }
 
 static int authorize(void *context, int action, const char *first, const char *second,
@@ -116,6 +119,7 @@ static strata_error *prepare_first(struct sql_session *session, const char *text
 strata_error *sql_prepare(struct sql_session *session, const char *text, sqlite3_stmt **ret)
 {
     const char *rest;
+    session->statement_text = text;
     TRY(prepare_first(session, text, ret, &rest));
     if (!*ret)
         return error_usage("the query is empty");
@@ -190,6 +194,10 @@ bool sql_rely_on_notes(struct sql_session *session, const struct notes *notes)
     static const char *const losses[] = {[NOTE_TRUNCATED] = "the file is cut or damaged",
                                          [NOTE_LOST_EVENTS] = "events were lost",
                                          [NOTE_CAPPED_HEAP] = "the heap dump is incomplete"};
+    for (size_t i = 0; i < notes->list.count && !session->evidence.doubt; i++) {
+        if (bytes_start_with(bytes_of(notes->list.items[i].text), "The --include pattern"))
+            session->evidence.doubt = "a pattern of --include matches nothing";
+    }
     for (enum note_kind kind = 0; kind < COUNT_OF(losses); kind++) {
         if (losses[kind] && notes_find(notes, kind)) {
             session->evidence.loss = losses[kind];

@@ -25,7 +25,8 @@ struct sql_session {
     sqlite3 *database;
     struct recording recordings[2]; /* by enum side */
     struct evidence evidence;
-    strata_error *failure; /* on its way through SQLite */
+    const char *statement_text; /* of the last one prepared */
+    strata_error *failure;      /* on its way through SQLite */
     struct arena arena;
 };
 
@@ -34,7 +35,8 @@ MUST_CHECK strata_error *sql_open(struct query *query, const char *path, const c
                                   struct sql_session *ret);
 void sql_close(struct sql_session *session);
 
-/* One SELECT. A mistake in it is STRATA_ERROR_USAGE. Finalize it before closing the session. */
+/* One SELECT, whose text is borrowed. A mistake in it is STRATA_ERROR_USAGE. Finalize it before
+ * closing the session. */
 MUST_CHECK strata_error *sql_prepare(struct sql_session *session, const char *text,
                                      sqlite3_stmt **ret);
 MUST_CHECK strata_error *sql_step(struct sql_session *session, sqlite3_stmt *statement,
@@ -53,7 +55,7 @@ MUST_CHECK strata_error *sql_doubt(struct sql_session *session, const char *form
 /* Records that a recording is being read. `*ret` is how many events it may lack. */
 MUST_CHECK strata_error *sql_rely_on(struct sql_session *session, struct recording *recording,
                                      double *ret);
-/* Records the losses that these notes tell of. True if there are any. */
+/* Records the losses and doubts that these notes tell of. True if there are losses. */
 bool sql_rely_on_notes(struct sql_session *session, const struct notes *notes);
 
 #endif

@@ -21,6 +21,10 @@ const struct table_entry table_entries[] = {
     {"heap_objects", "each object of a heap", &command_table, NEEDS_HEAP, "heap objects"},
     {"pins", "each pinned object", &command_table, NEEDS_HEAP, "pins"},
     {"game_frames", "each frame of a game", &command_table, NEEDS_EVENTS, "frames"},
+    {"timeline", "the rows of `timeline`", &command_table, 0, "timeline"},
+    {"memory_summary", "the rows of `memory summary`", &command_table, 0, "memory summary"},
+    {"memory_types", "the rows of `memory types`", &command_table, 0, "memory types"},
+    {"memory_survivors", "the rows of `memory survivors`", &command_table, 0, "memory survivors"},
     {"info", "facts about the file", &command_table, 0, "info"},
     {0},
 };
@@ -29,6 +33,15 @@ strata_error *declare_metric(struct virtual_table *table)
 {
     table->metric_column = (uint32_t)table->columns.count;
     return vec_push(&table->columns, (struct sql_column){"metric", true, true});
+}
+
+bool constraint_accepts(const struct constraint *constraint, const char *text)
+{
+    const char *wanted = constraint->value.text;
+    if (constraint->operation == SQLITE_INDEX_CONSTRAINT_LIKE)
+        return sqlite3_strlike(wanted, text, 0) == 0;
+    return (constraint->operation == SQLITE_INDEX_CONSTRAINT_GLOB ? sqlite3_strglob
+                                                                  : strcmp)(wanted, text) == 0;
 }
 
 static int disconnect(sqlite3_vtab *base)

@@ -54,6 +54,9 @@ struct row_filter {
     size_t count;
 };
 
+/* For =, LIKE and GLOB with text. */
+bool constraint_accepts(const struct constraint *constraint, const char *text);
+
 struct row_cursor {
     sqlite3_vtab_cursor base;
     struct virtual_table *table;
