@@ -32,7 +32,7 @@ typedef VEC(struct branch) branch_list;
 struct path_writer {
     const struct heap *heap;
     const struct shape *shapes;
-    struct path_limits limits;
+    struct path_layout layout;
     VEC(struct walker) walkers;
     branch_list branches; /* a stack of the levels being written */
     double least_bytes;
@@ -77,6 +77,29 @@ static int heaviest_first(const void *left, const void *right)
     if (a->amount.count != b->amount.count)
         return COMPARE(b->amount.count, a->amount.count);
     return COMPARE(a->first, b->first);
+}
+
+static const char *step_name(const struct heap *heap, uint32_t type_name)
+{
+    return type_name == UNREACHABLE_STEP ? UNREACHABLE_NAME
+           : type_name == SKIPPED_STEPS  ? "(more steps)"
+                                         : strset_text(&heap->type_names, type_name);
+}
+
+static int as_asked(const void *left, const void *right, void *context)
+{
+    const struct path_writer *writer = context;
+    const struct branch *a = left, *b = right;
+    int order = 0;
+    if (writer->layout.order == PATHS_BY_COUNT)
+        order = COMPARE(b->amount.count, a->amount.count);
+    else if (writer->layout.order == PATHS_BY_RETAINED)
+        order = COMPARE(b->amount.retained, a->amount.retained);
+    else if (writer->layout.order == PATHS_BY_TYPE)
+        order =
+            strcmp(step_name(writer->heap, a->type_name), step_name(writer->heap, b->type_name));
+    order = order ? order : heaviest_first(a, b);
+    return writer->layout.is_reversed ? -order : order;
 }
 
 /* Pushes a branch for each distinct step among those walkers. */
@@ -151,9 +174,7 @@ static void add_row(struct path_writer *writer, const struct branch *branch, uin
     bool is_type = branch->type_name < UNREACHABLE_STEP;
     uint32_t example = is_type ? writer->shapes[heaviest->at].example : NO_INDEX;
     table_int(table, depth);
-    table_text(table, is_type                              ? heap_type_name(heap, example)
-                      : branch->type_name == SKIPPED_STEPS ? "(more steps)"
-                                                           : UNREACHABLE_NAME);
+    table_text(table, step_name(heap, branch->type_name));
     table_amount(table, branch->amount);
     if (branch->label == OTHER_FIELDS)
         table_text(table, "(various)");
@@ -176,15 +197,20 @@ static strata_error *write_level(struct path_writer *writer, size_t first, size_
     }
     size_t count = writer->branches.count - base;
     if (count)
-        qsort(writer->branches.items + base, count, sizeof(struct branch), heaviest_first);
-    for (size_t i = 0; i < count && table_row_count(writer->table) < writer->limits.most_rows;
+        qsort_r(writer->branches.items + base, count, sizeof(struct branch), as_asked, writer);
+    double most_bytes = 0;
+    for (size_t i = 0; i < count; i++)
+        most_bytes = MAX(most_bytes, writer->branches.items[base + i].amount.bytes);
+    for (size_t i = 0; i < count && table_row_count(writer->table) < writer->layout.most_rows;
          i++) {
         struct branch branch = writer->branches.items[base + i];
         if (!depth)
-            writer->least_bytes = branch.amount.bytes * writer->limits.least_share;
-        if (i && branch.amount.bytes < writer->least_bytes) {
+            writer->least_bytes = branch.amount.bytes * writer->layout.least_share;
+        bool is_heaviest = branch.amount.bytes == most_bytes;
+        most_bytes = is_heaviest ? NAN : most_bytes; /* only one of equals */
+        if (!is_heaviest && branch.amount.bytes < writer->least_bytes) {
             writer->has_pruned = true;
-            break;
+            continue;
         }
         add_row(writer, &branch, depth);
         for (size_t k = branch.first; k < branch.end; k++)
@@ -221,13 +247,13 @@ static strata_error *write_paths(struct path_writer *writer, size_t shape_count,
     return notes_add(notes, NOTE_INFO,
                      "Paths that hold less than %g%% of the bytes are left out; --min-percent 0 "
                      "shows all.",
-                     writer->limits.least_share * 100);
+                     writer->layout.least_share * 100);
 }
 
 strata_error *heap_paths_table(const struct heap *heap, const heap_shapes *shapes,
-                               struct path_limits limits, struct notes *notes, struct table *ret)
+                               struct path_layout layout, struct notes *notes, struct table *ret)
 {
-    struct path_writer writer = {heap, shapes->items, limits, .table = ret};
+    struct path_writer writer = {heap, shapes->items, layout, .table = ret};
     strata_error *error = write_paths(&writer, shapes->count, notes);
     vec_free(&writer.walkers);
     vec_free(&writer.branches);
@@ -250,10 +276,7 @@ void heap_path_text(const struct heap *heap, const heap_shapes *shapes, uint32_t
     }
     while (count--) {
         const struct walker *step = &steps[count];
-        buffer_text(out, step->type_name == UNREACHABLE_STEP ? UNREACHABLE_NAME
-                         : step->type_name == SKIPPED_STEPS
-                             ? "..."
-                             : strset_text(&heap->type_names, step->type_name));
+        buffer_text(out, step_name(heap, step->type_name));
         if (step->label && !(step->label & INDEX_LABEL)) {
             const char *field = strset_text(&heap->strings, step->label);
             buffer_printf(out, "%s%s", *field == '(' ? " " : ".", field);

@@ -17,7 +17,7 @@ static enum match match_name(struct bytes name, const char *text)
 }
 
 strata_error *selection_add_types(struct heap_selection *selection, const struct heap *heap,
-                                  const char *text)
+                                  const char *text, struct notes *notes)
 {
     TRY(vec_extend(&selection->type_names, strset_count(&heap->type_names), 0));
     enum match best = MATCH_NONE;
@@ -33,7 +33,10 @@ strata_error *selection_add_types(struct heap_selection *selection, const struct
         if (best == MATCH_NONE)
             return error_no_data("no type is called '%s'; `strata heap types` lists them", text);
     }
-    return NULL;
+    if (best != MATCH_PART)
+        return NULL;
+    return notes_add(notes, NOTE_INFO,
+                     "No type is called '%s'; these are the types whose names contain it.", text);
 }
 
 void selection_free(struct heap_selection *selection)

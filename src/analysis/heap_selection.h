@@ -31,9 +31,10 @@ static inline bool selection_has(const struct heap_selection *selection, const s
 }
 
 /* Adds the types that best match `text`: the one of exactly that name; else, ignoring case, those
- * of that name with or without its namespace; else those whose names contain it. */
+ * of that name with or without its namespace; else, with a note, those whose names contain it. */
 MUST_CHECK strata_error *selection_add_types(struct heap_selection *selection,
-                                             const struct heap *heap, const char *text);
+                                             const struct heap *heap, const char *text,
+                                             struct notes *notes);
 void selection_free(struct heap_selection *selection);
 
 #endif

@@ -58,6 +58,33 @@ static strata_error *emit_paths(struct query *query, const struct table *table)
     return error;
 }
 
+static bool has_changed(const struct table *table, size_t row)
+{
+    for (size_t column = 0; column < table->columns.count; column++) {
+        if (table->columns.items[column].flags & COLUMN_SIGNED &&
+            table_at(table, row, column)->integer)
+            return true;
+    }
+    return false;
+}
+
+/* Only the formats for programs keep the types that are as they were. */
+static strata_error *hide_unchanged(struct query *query, struct table *table)
+{
+    size_t width = table->columns.count, changed = 0;
+    for (size_t row = 0; row < table_row_count(table); row++) {
+        if (!has_changed(table, row))
+            continue;
+        if (query_is_text(query))
+            memmove(table->cells.items + changed * width, table_at(table, row, 0),
+                    width * sizeof(struct cell));
+        changed++;
+    }
+    if (query_is_text(query))
+        table->cells.count = changed * width;
+    return changed ? NULL : notes_add(&query->notes, NOTE_INFO, "No type has changed.");
+}
+
 static strata_error *compare(struct query *query, struct table *table)
 {
     uint64_t path_count = query_is_text(query) ? TEXT_PATHS : OTHER_PATHS;
@@ -72,6 +99,7 @@ static strata_error *compare(struct query *query, struct table *table)
                         (struct compared_heap){&after->heap, &after->tree}, path_count,
                         &query->work, table));
     TRY(table_status(table));
+    TRY(hide_unchanged(query, table));
     if (query_is_text(query))
         TRY(emit_paths(query, table));
     return emit_table(query, table);
@@ -92,7 +120,8 @@ const struct command heap_diff_command = {
     .most_operands = 2,
     .topic = TOPIC_HEAPS,
     .summary = "which types grew between two heaps, and what holds them",
-    .details = "Given one file with several snapshots, it compares the last with the first.\n",
+    .details = "Given one file with several snapshots, it compares the last with the first.\n"
+               "Text leaves out the types that have not changed.\n",
     .examples = "strata heap diff before.gcdump after.gcdump\n"
                 "strata heap diff app.nettrace --old-snapshot 2 --snapshot 3\n",
     .options = OPTION_GROUPS(options, HEAP_TABLE_OPTIONS),

@@ -18,8 +18,6 @@ static strata_error *check_options(const struct query *query)
         has_selection |= query_has(query, option->name);
     if (has_selection == query_has(query, "object"))
         return error_usage("give either --type NAME or --object ADDRESS");
-    if (query_has(query, "sort") || query_has(query, "reverse"))
-        return error_usage("paths cannot be sorted; the heaviest comes first");
     return NULL;
 }
 
@@ -29,6 +27,9 @@ static strata_error *find_paths(struct query *query, struct heap_selection *sele
     double least_percent = query_is_text(query) ? TEXT_LEAST_PERCENT : 0;
     TRY(query_number(query, "min-percent", &least_percent));
     TRY(check_options(query));
+    static const char *const orders[] = {"bytes", "count", "retained_bytes", "type", NULL};
+    unsigned order = PATHS_BY_BYTES;
+    TRY(query_choice(query, "sort", orders, &order));
     struct analysed_heap *analysed;
     TRY(query_heap(query, query->operands.items[0], 0, HEAP_LABELS, &analysed));
     TRY(query_selection(query, &analysed->heap, selection));
@@ -43,9 +44,10 @@ static strata_error *find_paths(struct query *query, struct heap_selection *sele
     if (__builtin_add_overflow(query->row_limit, query->rows_to_skip, &most_rows) ||
         __builtin_add_overflow(most_rows, 1, &most_rows))
         most_rows = SIZE_MAX;
-    TRY(heap_paths_table(&analysed->heap, shapes,
-                         (struct path_limits){least_percent / 100, most_rows}, &query->notes,
-                         table));
+    struct path_layout layout = {least_percent / 100, most_rows, (enum path_order)order,
+                                 query_has(query, "reverse")};
+    TRY(heap_paths_table(&analysed->heap, shapes, layout, &query->notes, table));
+    table->is_in_final_order = true;
     if (query_is_text(query)) {
         table_join_to_type(table, "via", "  via ");
         table_join_to_type(table, "repeats", "  repeated ");
@@ -75,7 +77,8 @@ const struct command heap_paths_command = {
     .topic = TOPIC_HEAPS,
     .summary = "why objects are alive: their shortest paths to roots",
     .details = "Each row holds the one above it, through the field in `via`. Its figures are\n"
-               "those of the objects asked about whose paths pass through it.\n",
+               "those of the objects asked about whose paths pass through it. --sort orders\n"
+               "siblings by bytes, count, retained_bytes or type.\n",
     .examples = "strata heap paths app.gcdump --type LeakedView\n"
                 "strata heap paths app.heapsnapshot --object @1234\n",
     .options = OPTION_GROUPS(selection_options, options, HEAP_TABLE_OPTIONS),

@@ -101,8 +101,9 @@ strata_error *heap_pick_snapshot(struct heap *heap, const struct heap_request *r
 {
     size_t count = heap->snapshots.count;
     if (!count)
-        return error_no_data("there is no heap snapshot in it. To get one, %s",
-                             metric_find("retained")->how_to_record);
+        return error_no_data(
+            "there is no heap snapshot in it. Take one with `strata snapshot -p "
+            "PID` for .NET, v8.writeHeapSnapshot() in Node, or DevTools in Chrome");
     if (request->snapshot > count)
         return error_no_data("there is no snapshot %" PRIu32 ": the file holds %zu",
                              request->snapshot, count);

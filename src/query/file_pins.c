@@ -178,13 +178,14 @@ static strata_error *explain_unknowns(struct pin_search *search, struct replay_f
     }
     if (no_kind)
         TRY(notes_add(&search->notes, NOTE_NOT_RECORDED,
-                      "How %zu of %zu objects were pinned is unknown: by a stack, or by a handle "
+                      "The kind of pin is unknown for %zu of %zu: it is by a stack, or by a handle "
                       "whose creation is not in the trace. " RECORD_PINS " records handles and a "
                       "snapshot.",
                       no_kind, count));
     if (no_pin)
         TRY(notes_add(&search->notes, NOTE_NOT_RECORDED,
-                      "Who pinned %zu of %zu objects is unknown: %s. " RECORD_PINS " records that, "
+                      "The pinning stack is unknown for %zu of %zu: %s. " RECORD_PINS
+                      " records that, "
                       "except for the runtime's own.",
                       no_pin, count,
                       findings.has_handles
@@ -194,7 +195,7 @@ static strata_error *explain_unknowns(struct pin_search *search, struct replay_f
     if (!no_allocation)
         return NULL;
     return notes_add(&search->notes, NOTE_NOT_RECORDED,
-                     "Who allocated %zu of %zu objects is unknown: %s. " RECORD_PINS " records "
+                     "The allocating stack is unknown for %zu of %zu: %s. " RECORD_PINS " records "
                      "allocations from the start, except for a few of the runtime's own.",
                      no_allocation, count,
                      !findings.has_every_allocation ? "the file has no event for each allocation"

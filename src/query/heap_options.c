@@ -103,7 +103,7 @@ strata_error *query_selection(struct query *query, const struct heap *heap,
 {
     const char *name;
     for (size_t at = 0; (name = query_next(query, "type", &at));)
-        TRY(selection_add_types(selection, heap, name));
+        TRY(selection_add_types(selection, heap, name, &query->notes));
     return select_times(query, heap, selection);
 }
 

@@ -105,6 +105,17 @@ class KnownProgram(Scenario):
                         "--start", 5)
         self.assertEqual(notes(answer, "info").count("has no effect"), 3)
 
+    def test_a_partial_name_is_noted(self):
+        dump = RECORDED / "heap-after.nettrace"
+        self.assertIn("No type is called 'Leaked'",
+                      notes(result("heap", "paths", dump, "--type", "Leaked"), "info"))
+        self.assertEqual(result("heap", "paths", dump, "--type", "LeakedView")["notes"], [])
+
+    def test_a_heap_against_itself(self):
+        done = strata("heap", "diff", *[RECORDED / "heap-after.nettrace"] * 2)
+        self.assertIn("No type has changed", done.stderr)
+        self.assertNotIn("System.String", done.stdout)
+
     def test_mistakes_are_explained(self):
         dump = RECORDED / "heap-after.gcdump"
         cases = {"--type NAME or --object": ("paths", dump),
@@ -177,6 +188,12 @@ class Shapes(Scenario):
         self.assertEqual(list(zip(outline(table), (row["count"] for row in table))),
                          [("Entry", 80), (" Cache via (various)", 80), ("  (root) via steady", 50),
                           ("  (root) via growing", 30)])
+
+    def test_paths_sort_their_siblings(self):
+        table = rows("heap", "paths", self.caches("a", 50, 30), "-t", "Entry", "--sort", "count",
+                     "--reverse")
+        self.assertEqual([(row["depth"], row["count"]) for row in table],
+                         [(0, 80), (1, 80), (2, 30), (2, 50)])
 
     def test_diff_gives_the_path_that_grew_and_not_the_heaviest(self):
         grown = rows("heap", "diff", self.caches("a", 50, 3), self.caches("b", 50, 30))[0]
