@@ -256,6 +256,14 @@ n 4 1 2 8 3 4 5 6
         self.assertIn("never defined, at line 12", cli.notes(answer, "unresolved"))
         cli.strata("top", path, "--strict", status=3)
 
+    def test_lines_are_counted_through_a_log_that_is_read_in_parts(self):
+        path = self.log("c 1 1\n\n! 1 0x10 3\n" * 100000 + "c 1 77\nn 9 x\n" + "c 1 1\n" * 20 + "c")
+        for jobs in 1, 3:
+            answer = cli.result("top", path, "-j", jobs)
+            self.assertEqual(table(answer["rows"], "inclusive", "calls")["A"], (2400000, 100020))
+            for words in "stack id, at line 300009:", "read, at line 300010:", "at line 300031:":
+                self.assertIn(words, cli.notes(answer, "truncated"))
+
     def test_every_cut_gives_what_came_before(self):
         text, last = BEFORE.read_bytes(), 0
         for size in range(500, len(text), 61):

@@ -138,9 +138,10 @@ MUST_CHECK strata_error *clr_read_all(const struct clr_log *log, const struct wo
                                       clr_visitor *visit, void *context, int64_t *end_ns);
 /* A call or an allocation whose stack id has not been checked. */
 struct clr_activity {
-    uint64_t stack_id, address, line;
+    uint64_t address;
     const uint8_t *start;
-    uint32_t tid;
+    uint32_t stack_id, tid;
+    uint32_t line; /* within its part of the log */
     bool is_allocation, is_counted;
 };
 

@@ -29,8 +29,23 @@ struct reader {
     clr_counter *count;
     clr_visitor *visit;
     void *context;
-    struct clr_activity activities[CLR_ACTIVITIES_AT_A_TIME];
-    size_t activity_count;
+};
+
+/* Parts of a log are split into lines ahead, on other threads. */
+enum { PART_SIZE = 256 << 10, PARTS_AHEAD = 8 };
+
+/* A line that is neither a usual call or allocation nor a stack. */
+struct other_line {
+    struct cursor line;
+    uint64_t number;
+    size_t activities_before;
+};
+
+/* Its lines are numbered from 1. */
+struct part {
+    _Alignas(64) struct lines lines;
+    VEC(struct clr_activity) activities;
+    VEC(struct other_line) others;
 };
 
 static strata_error *fault(struct reader *reader, int kind)
@@ -258,7 +273,7 @@ static inline bool take_usual_activity(struct lines *lines, struct clr_activity 
         return false;
     bool is_sound = true;
     *ret = (struct clr_activity){
-        .line = lines->number + 1, .start = start, .is_allocation = start[0] == '!'};
+        .line = (uint32_t)lines->number + 1, .start = start, .is_allocation = start[0] == '!'};
     ret->tid = short_decimal(&at, &is_sound);
     is_sound &= *at++ == ' ';
     if (ret->is_allocation) {
@@ -277,16 +292,39 @@ static inline bool take_usual_activity(struct lines *lines, struct clr_activity 
     return true;
 }
 
-static strata_error *deliver_activities(struct reader *reader)
+static strata_error *split_part(struct part *part, struct bytes text)
 {
-    size_t count = reader->activity_count;
-    uint64_t line = reader->lines.number;
-    if (!count)
-        return NULL;
-    if (reader->count)
-        reader->count(reader->context, reader->activities, count, reader->now_ns);
+    struct lines lines = {text};
+    size_t count = 0;
+    part->activities.count = part->others.count = 0;
+    for (struct cursor line;;) {
+        if (count == part->activities.capacity) {
+            part->activities.count = count;
+            TRY(vec_reserve(&part->activities, 1024));
+        }
+        if (take_usual_activity(&lines, &part->activities.items[count])) {
+            count++;
+            continue;
+        }
+        if (!lines_next(&lines, &line))
+            break;
+        uint8_t letter = lower_case(*line.at);
+        if ((letter != 'n' && letter != 's') || (cursor_left(&line) > 1 && !is_blank(line.at[1])))
+            TRY(vec_push(&part->others, (struct other_line){line, lines.number, count}));
+    }
+    part->activities.count = count;
+    part->lines = lines;
+    return NULL;
+}
+
+static strata_error *deliver_activities(struct reader *reader, struct clr_activity *activities,
+                                        size_t count, uint64_t lines_before)
+{
     for (size_t i = 0; i < count; i++) {
-        const struct clr_activity *activity = &reader->activities[i];
+        const struct clr_activity *activity = &activities[i];
+        if (reader->count && i % CLR_ACTIVITIES_AT_A_TIME == 0)
+            reader->count(reader->context, &activities[i], MIN(count - i, CLR_ACTIVITIES_AT_A_TIME),
+                          reader->now_ns);
         if (activity->is_counted) {
             reader->unused_ns = reader->now_ns + 1;
             continue;
@@ -296,45 +334,84 @@ static strata_error *deliver_activities(struct reader *reader)
                                     .stack_id = activity->stack_id,
                                     .numbers = &activity->address,
                                     .start = activity->start};
-        reader->lines.number = activity->line;
+        reader->lines.number = lines_before + activity->line;
         TRY(deliver_with_stack(reader, &record));
     }
-    reader->lines.number = line;
-    reader->activity_count = 0;
-    return pass_reach(&reader->pass, reader->lines.rest.data);
+    return NULL;
 }
 
-static strata_error *read_lines(struct reader *reader)
+static strata_error *deliver_part(struct reader *reader, const struct part *part)
 {
-    for (;;) {
-        struct lines lines = reader->lines;
-        size_t count = reader->activity_count;
-        while (count < CLR_ACTIVITIES_AT_A_TIME &&
-               take_usual_activity(&lines, &reader->activities[count]))
-            count++;
-        reader->lines = lines;
-        reader->activity_count = count;
-        if (count == CLR_ACTIVITIES_AT_A_TIME) {
-            TRY(deliver_activities(reader));
-            continue;
-        }
-        struct cursor line;
-        if (!lines_next(&reader->lines, &line))
-            break;
-        TRY(pass_reach(&reader->pass, line.start));
-        uint8_t letter = lower_case(cursor_u8(&line));
-        word_end(&line);
-        if (line.failed) {
-            TRY(fault(reader, FAULT_UNKNOWN_KIND));
-        } else if (letter != 'n' && letter != 's') {
-            TRY(deliver_activities(reader));
-            TRY(read_record(reader, letter, line));
-        }
+    uint64_t lines_before = reader->lines.number;
+    size_t done = 0;
+    for (size_t i = 0; i < part->others.count; i++) {
+        struct other_line other = part->others.items[i];
+        TRY(deliver_activities(reader, part->activities.items + done,
+                               other.activities_before - done, lines_before));
+        done = other.activities_before;
+        reader->lines.number = lines_before + other.number;
+        uint8_t letter = lower_case(cursor_u8(&other.line));
+        word_end(&other.line);
+        TRY(other.line.failed ? fault(reader, FAULT_UNKNOWN_KIND)
+                              : read_record(reader, letter, other.line));
     }
-    TRY(deliver_activities(reader));
-    if (lines_are_cut(&reader->lines))
+    TRY(deliver_activities(reader, part->activities.items + done, part->activities.count - done,
+                           lines_before));
+    reader->lines.number = lines_before + part->lines.number;
+    if (lines_are_cut(&part->lines))
         fault_add(&reader->faults[FAULT_CUT], reader->lines.number + 1);
+    return pass_reach(&reader->pass, part->lines.rest.data);
+}
+
+struct stream {
+    struct part parts[PARTS_AHEAD];
+    struct reader reader;
+    VEC(struct bytes) texts;
+};
+
+static strata_error *split_ahead(void *context, size_t index, unsigned worker)
+{
+    (void)worker;
+    struct stream *stream = context;
+    return split_part(&stream->parts[index % PARTS_AHEAD], stream->texts.items[index]);
+}
+
+static strata_error *deliver_next(void *context, size_t index, unsigned worker)
+{
+    (void)worker;
+    struct stream *stream = context;
+    return deliver_part(&stream->reader, &stream->parts[index % PARTS_AHEAD]);
+}
+
+/* Cuts near every PART_SIZE bytes, after a line. */
+static strata_error *cut_parts(struct stream *stream)
+{
+    struct pass pass = stream->reader.pass;
+    for (struct bytes rest = stream->reader.lines.rest; rest.size;) {
+        const uint8_t *end = rest.size > PART_SIZE
+                                 ? memchr(rest.data + PART_SIZE, '\n', rest.size - PART_SIZE)
+                                 : NULL;
+        size_t size = end ? (size_t)(end + 1 - rest.data) : rest.size;
+        TRY(vec_push(&stream->texts, bytes_at(rest.data, size)));
+        rest = bytes_at(rest.data + size, rest.size - size);
+        TRY(pass_reach(&pass, rest.data));
+    }
     return NULL;
+}
+
+static strata_error *read_and_free(struct stream *stream, const struct work *work)
+{
+    strata_error *error = cut_parts(stream);
+    if (!error)
+        error = work_pipeline(work, stream->texts.count, PARTS_AHEAD, split_ahead, deliver_next,
+                              stream);
+    for (size_t i = 0; i < PARTS_AHEAD; i++) {
+        vec_free(&stream->parts[i].activities);
+        vec_free(&stream->parts[i].others);
+    }
+    vec_free(&stream->texts);
+    vec_free(&stream->reader.numbers);
+    return error;
 }
 
 strata_error *clr_read_all(const struct clr_log *log, const struct work *work, clr_visitor *visit,
@@ -346,28 +423,27 @@ strata_error *clr_read_all(const struct clr_log *log, const struct work *work, c
 strata_error *clr_count_all(const struct clr_log *log, const struct work *work, clr_counter *count,
                             clr_visitor *visit, void *context, int64_t *end_ns)
 {
-    struct reader reader = {.log = log,
-                            .lines = {log->file->contents},
-                            .pass = {&log->file->members.items[0]->blob, work, "reading records"},
-                            .count = count,
-                            .visit = visit,
-                            .context = context};
-    strata_error *error = read_lines(&reader);
-    vec_free(&reader.numbers);
-    TRY(error);
+    struct stream stream = {
+        .reader = {.log = log,
+                   .lines = {log->file->contents},
+                   .pass = {&log->file->members.items[0]->blob, work, "reading records"},
+                   .count = count,
+                   .visit = visit,
+                   .context = context}};
+    const struct reader *reader = &stream.reader;
+    TRY(read_and_free(&stream, work));
     if (end_ns)
-        *end_ns = MAX(reader.now_ns / 1000000 * 1000000, reader.unused_ns - 1);
-    return faults_report(reader.faults, fault_kinds, FAULT_COUNT, "line", &log->file->notes);
+        *end_ns = MAX(reader->now_ns / 1000000 * 1000000, reader->unused_ns - 1);
+    return faults_report(reader->faults, fault_kinds, FAULT_COUNT, "line", &log->file->notes);
 }
 
 strata_error *clr_read_part(const struct clr_log *log, struct lines lines, int64_t start_ns,
                             clr_visitor *visit, void *context)
 {
-    struct reader reader = {
-        .log = log, .lines = lines, .now_ns = start_ns, .visit = visit, .context = context};
-    strata_error *error = read_lines(&reader);
-    vec_free(&reader.numbers);
-    return error;
+    struct stream stream = {
+        .reader = {
+            .log = log, .lines = lines, .now_ns = start_ns, .visit = visit, .context = context}};
+    return read_and_free(&stream, &(struct work){.threads = 1});
 }
 
 double clr_generation_sizes(const struct clr_record *record, double ret[CLR_GENERATIONS])

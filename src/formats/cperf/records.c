@@ -277,7 +277,7 @@ static strata_error *read_lines(struct reader *reader, cperf_visitor *visit, voi
             reader->naming->has_kind[record->kind] = true;
         if (reader->naming && !grammar->fields)
             continue;
-        bool is_sound;
+        bool is_sound = false;
         TRY(grammar->fields ? read_fields(reader, grammar->fields, line, &is_sound)
                             : read_sampled(record, line, &is_sound));
         if (!is_sound) {
