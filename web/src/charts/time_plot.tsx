@@ -51,7 +51,7 @@ function plotOptions(series: Series, range: Range, hasAxis: boolean): Partial<uP
       {},
       ...series.lines.map((_line, i) => ({
         stroke: seriesColour(i),
-        fill: seriesColour(i) + (series.lines.length > 1 ? "10" : "38"),
+        fill: series.lines.length > 1 ? undefined : `${seriesColour(i)}38`,
         width: hasAxis ? 1.5 : 1,
         points: { show: false },
         paths: uPlot.paths.stepped?.({ align: 1 }),

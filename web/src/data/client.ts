@@ -94,8 +94,9 @@ export function outcomeOf(route: string): { result?: Result; failure?: Failure }
   return { result, failure };
 }
 
+/** Whether the user is waiting for an answer. */
 export function isBusy(): boolean {
-  return unanswered().length > 0;
+  return unanswered().some((query) => !query.isBackground);
 }
 
 /** Calls `watcher` whenever isBusy() may have changed. Gives the function that stops this. */
@@ -105,7 +106,7 @@ export function watchBusy(watcher: () => void): () => void {
 }
 
 export function cancelAll(): void {
-  for (const query of unanswered()) {
+  for (const query of unanswered().filter(({ isBackground }) => !isBackground)) {
     stop(query);
     settle(query, { failure: { error: "The query was cancelled.", notes: [], isPassing: true } });
   }

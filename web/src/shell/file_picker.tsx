@@ -3,11 +3,19 @@ import { type Choice, Select } from "../controls/fields";
 import { type Session, baseName } from "../data/session";
 import { SCOPE_KEYS, cleared, go, param } from "../state/url";
 
-/** A file is known by its name, or by its path where two share a name. */
+function tailOf(path: string, count: number): string {
+  return path.split("/").filter(Boolean).slice(-count).join("/");
+}
+
+/** A file is known by its name, and by as many of its folders as tell it from the others. */
 export function fileChoices({ files }: Session): Choice[] {
-  const names = files.map(baseName);
-  const isUnique = new Set(names).size === names.length;
-  return (isUnique ? names : files).map((label, i) => ({ id: String(i + 1), label }));
+  return files.map((path, index) => {
+    const tails = path.split("/").map((_, i) => tailOf(path, i + 1));
+    const label = tails.find((tail, i) =>
+      files.every((other) => other === path || tailOf(other, i + 1) !== tail),
+    );
+    return { id: String(index + 1), label: label ?? path };
+  });
 }
 
 export function FilePicker({ session, number }: { session: Session; number: number }): VNode {

@@ -60,9 +60,13 @@ function Indent({ line, toggle }: { line: Line; toggle: () => void }): VNode {
   );
 }
 
+function rowLimit(): number {
+  return numberParam("rows") ?? FIRST_ROWS;
+}
+
 function MoreRows({ result }: { result?: Result }): VNode | null {
   const count = result?.rows.length ?? 0;
-  if (count < FIRST_ROWS || count >= (result?.total_rows ?? 0)) return null;
+  if (count !== rowLimit() || count === result?.total_rows) return null;
   return (
     <button onClick={() => adjust({ rows: 2 * count })}>
       Show more than these {quantity(count, "count")} rows
@@ -77,9 +81,7 @@ interface OpenedTree {
 
 function useLines(request: Request, toggled: Set<string>, props: TreeTableProps): OpenedTree {
   const { pruning, nameColumn } = props;
-  const answer = useAnswer(
-    withOptions(request, pruning?.first ?? { rows: numberParam("rows") ?? FIRST_ROWS }),
-  );
+  const answer = useAnswer(withOptions(request, pruning?.first ?? { rows: rowLimit() }));
   const { result } = answer;
   const wanted: Request[] = [];
   const childrenOf = (line?: Line): Result | undefined => {

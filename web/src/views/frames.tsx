@@ -1,5 +1,6 @@
 import type { VNode } from "preact";
 import type { Action } from "../controls/menu";
+import { withOptions } from "../data/request";
 import { type Row, numberOf, textOf } from "../data/result";
 import { useFile } from "../data/session";
 import type { Range } from "../data/timeline";
@@ -10,8 +11,12 @@ import { QueryTable } from "../tables/query_table";
 import { Summaries } from "../tables/summaries";
 import { TimePanel, WHOLE_TIME } from "./timeline";
 
-function spanOf(rows: Row[]): Range | undefined {
-  const [first, last] = [rows[0], rows.at(-1)];
+/** From the start of the first chosen frame to the end of the last. */
+function useChosenSpan(frames: string): Range | undefined {
+  const request = { command: "frames", operands: [useFile().number], options: { frames, rows: 1 } };
+  const first = useAnswer(frames ? request : null, true).result?.rows[0];
+  const last = useAnswer(frames ? withOptions(request, { reverse: true }) : null, true).result
+    ?.rows[0];
   if (!first || !last) return undefined;
   return {
     start: numberOf(first.start_ms),
@@ -31,8 +36,7 @@ function frameActions({ frame }: Row): Action[] {
 export function Frames(): VNode {
   const file = useFile();
   const frames = param("frames");
-  const request = { command: "frames", operands: [file.number], options: { frames } };
-  const rows = useAnswer(frames ? request : null).result?.rows ?? [];
+  const span = useChosenSpan(frames);
   return (
     <>
       <div class="toolbar">
@@ -50,7 +54,7 @@ export function Frames(): VNode {
           class="fits"
           hidesNotes
           options={{ ...WHOLE_TIME, series: "frame" }}
-          selection={spanOf(rows) ?? chosenRange()}
+          selection={span ?? chosenRange()}
         />
         <QueryTable
           label="Frames"
