@@ -84,6 +84,15 @@ async function followLeak(page, files) {
   await follow(page, "Dominator tree");
   const dominators = rowsOf("heap", "dominators", files[1]);
   await assertTable(page, "Dominator tree", dominators.slice(0, 7), ["type", "retained_bytes"]);
+  const rest = kit.rowWith(page, "smaller…");
+  const place = Number(await rest.getAttribute("aria-rowindex")) - 2;
+  await rest.click();
+  await page.getByText("Loading…").waitFor({ state: "detached" });
+  const { type, retained_bytes, retained_percent } = (await kit.drawnRows(page, "Dominator tree"))[
+    place
+  ];
+  assert.ok(dominators.some((row) => row.type === type && row.retained_bytes === retained_bytes));
+  assert.ok(retained_percent < 1);
 }
 
 async function findPinner(page, trace) {

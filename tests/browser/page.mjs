@@ -99,6 +99,10 @@ async function fetchingMore(page, file) {
   await page.reload();
   await rowWith(page, "leaf1199").waitFor();
 
+  await kit.fromMenu(page, rowWith(page, "main"), "Callers and callees");
+  await rowWith(page, "1200 smaller").click();
+  await rowWith(page, "small1198").waitFor();
+
   await follow(page, "Functions");
   const last = rowsOf("top", file).at(-1).name;
   await press(page, "g");

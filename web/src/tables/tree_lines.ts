@@ -40,7 +40,10 @@ export function merged(known: TreeNode[], all: TreeNode[] | undefined): TreeNode
   if (!all || all.length <= known.length) return known;
   const identity = ({ name, row }: TreeNode): string => textOf(row.id) + name;
   const byIdentity = new Map(known.map((node) => [identity(node), node]));
-  return all.map((node) => byIdentity.get(identity(node)) ?? node);
+  const listed = new Set(all.map(identity));
+  // A list that was cut short may lack some.
+  const unlisted = known.filter((node) => !listed.has(identity(node)));
+  return [...all.map((node) => byIdentity.get(identity(node)) ?? node), ...unlisted];
 }
 
 function linesOf(nodes: TreeNode[], parent: Line | undefined, source: TreeSource): Line[] {

@@ -104,8 +104,10 @@ function useLines(request: Request, toggled: Set<string>, props: TreeTableProps)
     childrenOf: pruning && childrenOf,
   });
   useHeld(wanted);
+  const failure = [answer, ...wanted.map(peek)].find((each) => each.failure)?.failure;
   // Pruning leaves nothing of a tree whose roots are all small.
-  return { answer: { ...answer, result: result?.rows.length ? result : (top ?? result) }, lines };
+  const shown = result?.rows.length ? result : (top ?? result);
+  return { answer: { ...answer, result: shown, failure }, lines };
 }
 
 export function TreeTable(props: TreeTableProps): VNode {
