@@ -157,22 +157,28 @@ static void summarise(const struct gc_log *log, const struct scope *scope, colle
 
 static strata_error *note_gaps(const collection_list *chosen, struct notes *notes)
 {
-    size_t untimed = 0, unsized = 0;
+    size_t untimed = 0, unsized = 0, lacking_before = 0;
     for (size_t i = 0; i < chosen->count; i++) {
         untimed += isnan(chosen->items[i].pause_ms);
-        unsized += isnan(chosen->items[i].before_bytes) || isnan(chosen->items[i].after_bytes);
+        unsized += isnan(chosen->items[i].after_bytes);
+        lacking_before +=
+            isnan(chosen->items[i].before_bytes) && !isnan(chosen->items[i].after_bytes);
     }
     if (untimed)
         TRY(notes_add(
             notes, NOTE_NOT_RECORDED,
             "%zu of %zu collections have no pause: the recording lacks its start or its end.",
             untimed, chosen->count));
-    if (!unsized)
+    if (unsized)
+        TRY(notes_add(notes, NOTE_NOT_RECORDED,
+                      "%zu of %zu collections have no heap sizes, which are logged at their end.",
+                      unsized, chosen->count));
+    if (!lacking_before)
         return NULL;
     return notes_add(notes, NOTE_NOT_RECORDED,
-                     "%zu of %zu collections lack a heap size. Sizes are logged when a collection "
-                     "ends, and the size before only from .NET Framework 4.6 on.",
-                     unsized, chosen->count);
+                     "%zu of %zu collections have no size before, which is logged only by the "
+                     "runtime's own events, from .NET Framework 4.6 on.",
+                     lacking_before, chosen->count);
 }
 
 static strata_error *build(const struct gc_log *log, const struct scope *scope, struct notes *notes,

@@ -5,6 +5,7 @@
 
 #include "base/folder.h"
 #include "base/outfile.h"
+#include "base/text.h"
 #include "cli/generate.h"
 #include "cli/help.h"
 #include "cli/record_first.h"
@@ -49,6 +50,19 @@ static bool is_input(const struct query *query, const char *path)
     return is_same;
 }
 
+/* -o x.csv asks for CSV. */
+static strata_error *imply_format(struct query *query, const char *path)
+{
+    static const char *const extensions[] = {".csv", ".tsv", ".json"};
+    if (!command_option(query->command, "format") || query_has(query, "format"))
+        return NULL;
+    for (size_t i = 0; i < COUNT_OF(extensions); i++) {
+        if (text_ends_with_nocase(bytes_of(path), extensions[i]))
+            return query_set(query, "format", extensions[i] + 1);
+    }
+    return NULL;
+}
+
 static strata_error *open_output(struct invocation *invocation)
 {
     struct query *query = &invocation->query;
@@ -57,6 +71,8 @@ static strata_error *open_output(struct invocation *invocation)
     const char *path = is_common ? query_text(query, "output") : NULL;
     if (path && is_input(query, path))
         return error_usage("-o %s would replace an input", path);
+    if (path)
+        TRY(imply_format(query, path));
     TRY(outfile_open(&invocation->output, path));
     query->out = &invocation->output.buffer;
     query->is_terminal = isatty(invocation->output.descriptor);

@@ -18,6 +18,8 @@ static strata_error *report_on(struct query *query, struct gc_report *report)
     const struct gc_log *log;
     TRY(query_choice(query, "by", groupings, &grouping));
     TRY(query_file(query, query->operands.items[0], &file));
+    if (!file->format->collections && !has_runtime_events(file))
+        return error_no_data("%s: a file of this kind does not record collections", file->path);
     TRY(query_scope(query, file, &scope));
     TRY(file_gc_log(file, &query->work, &log));
     TRY(notes_merge(&query->notes, &log->notes, NULL));
@@ -27,7 +29,9 @@ static strata_error *report_on(struct query *query, struct gc_report *report)
                       "The file has no GC events: either no collection ran, or they were not "
                       "recorded. `strata record --profile gc` records them."));
     } else if (!table_row_count(&report->collections)) {
-        TRY(notes_add(&query->notes, NOTE_INFO, "No collection started in this time."));
+        TRY(notes_add(&query->notes, NOTE_INFO,
+                      "The file has %zu collections, and none in this scope.",
+                      log->collections.count));
     } else if (grouping == 0) {
         TRY(emit_summary(query, "processes", "By process", &report->processes));
         TRY(emit_summary(query, "generations", "By generation", &report->generations));

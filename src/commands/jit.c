@@ -31,6 +31,8 @@ static strata_error *report_on(struct query *query, struct jit_report *report)
     const struct jit_log *log;
     TRY(query_choice(query, "by", groupings, &grouping));
     TRY(query_file(query, query->operands.items[0], &file));
+    if (!file->format->compilations && !has_runtime_events(file))
+        return error_no_data("%s: a file of this kind does not record compilations", file->path);
     TRY(query_scope(query, file, &scope));
     TRY(file_jit_log(file, &query->work, &log));
     TRY(notes_merge(&query->notes, &log->notes, NULL));
@@ -40,7 +42,9 @@ static strata_error *report_on(struct query *query, struct jit_report *report)
                       "The file has no JIT events: either nothing was compiled, or they were not "
                       "recorded. `strata record --profile cpu` records them."));
     else if (!table_row_count(&report->compilations))
-        TRY(notes_add(&query->notes, NOTE_INFO, "No compilation started in this time."));
+        TRY(notes_add(&query->notes, NOTE_INFO,
+                      "The file has %zu compilations, and none in this scope.",
+                      log->compilations.count));
     else if (grouping == 0)
         TRY(emit_totals(query, report));
     return emit_table(query, tables[grouping]);

@@ -1,5 +1,6 @@
 #include "query/emit.h"
 #include "query/file_profile.h"
+#include "query/file_runtime.h"
 #include "query/scope_options.h"
 #include "runtime/process_tracker.h"
 
@@ -27,7 +28,7 @@ static int busiest_first(const void *left, const void *right)
 static strata_error *find_processes(struct query *query, struct strata_file *file,
                                     struct profile *profile, const struct processes **ret)
 {
-    if (file->trace && !file->format->profile)
+    if (has_runtime_events(file))
         return trace_processes(file, &query->work, ret);
     *ret = &profile->processes;
     return file_profile(file, &(struct profile_request){.scope = WHOLE_SCOPE, .work = &query->work},

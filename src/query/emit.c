@@ -26,11 +26,26 @@ strata_error *emit_prepare(struct query *query)
     return NULL;
 }
 
+/* Text shows pause_ms as "pause", so that name works too. */
+static uint32_t find_sort_column(const struct table *table, const char *name)
+{
+    uint32_t found = table_find_column(table, name);
+    for (uint32_t i = 0; found == NO_INDEX && i < table->columns.count; i++) {
+        const struct column *column = &table->columns.items[i];
+        size_t size = strlen(name);
+        if (column->unit != UNIT_PERCENT && strncmp(column->name, name, size) == 0 &&
+            column->name[size] == '_' &&
+            strcmp(column->name + size + 1, unit_name(column->unit)) == 0)
+            found = i;
+    }
+    return found;
+}
+
 strata_error *query_sort_order(const struct query *query, const struct table *table,
                                uint32_t *column, bool *is_descending)
 {
     const char *name = query_text(query, "sort");
-    if (name && (*column = table_find_column(table, name)) == NO_INDEX) {
+    if (name && (*column = find_sort_column(table, name)) == NO_INDEX) {
         struct buffer list = {0};
         for (size_t i = 0; i < table->columns.count; i++)
             buffer_printf(&list, "%s%s", i ? ", " : "", table->columns.items[i].name);
@@ -139,6 +154,8 @@ strata_error *emit_finish(struct query *query)
     if (query_is_text(query) && query->rows_offered > rows_wanted(query)) {
         if (query->is_cut_short)
             buffer_text(query->out, "(more rows follow; -n 0 shows all)\n");
+        else if (query->rows_offered - rows_wanted(query) == 1)
+            buffer_text(query->out, "(1 more row; -n 0 shows all)\n");
         else
             buffer_printf(query->out, "(%zu more rows; -n 0 shows all)\n",
                           query->rows_offered - rows_wanted(query));

@@ -17,7 +17,8 @@ strata_error *file_metrics(struct strata_file *file, const struct work *work, me
     return file_heap_metrics(file, work, ret);
 }
 
-static strata_error *missing_metric(const char *name, const metric_names *present)
+static strata_error *missing_metric(const struct strata_file *file, const char *name,
+                                    const metric_names *present)
 {
     const struct metric *metric = metric_find(name);
     struct buffer text = {0};
@@ -27,7 +28,8 @@ static strata_error *missing_metric(const char *name, const metric_names *presen
         buffer_printf(&text, "%s%s", i ? ", " : "; it has ", present->items[i]);
     if (!present->count)
         buffer_text(&text, ", nor for any other");
-    if (metric && metric->how_to_record)
+    /* The advice is about recording .NET traces, which is no help with another tool's log. */
+    if (metric && metric->how_to_record && !file->format->profile)
         buffer_printf(&text, ". To get it, %s", metric->how_to_record);
     strata_error *error =
         error_new(metric ? STRATA_ERROR_NO_DATA : STRATA_ERROR_USAGE, "%s", buffer_string(&text));
@@ -59,10 +61,16 @@ static strata_error *try_events(struct strata_file *file, struct profile_request
     return NULL;
 }
 
+/* An imported profile has no heap, but may hold stacks that were exported from one. */
+static bool is_from_heap(const struct strata_file *file, const char *metric)
+{
+    return is_heap_metric(metric) && (file->format->heap || file->trace || !file->format->profile);
+}
+
 static strata_error *load(struct strata_file *file, struct profile_request request,
                           metric_names *present, struct profile *ret)
 {
-    if (request.metric && is_heap_metric(request.metric))
+    if (request.metric && is_from_heap(file, request.metric))
         return file_heap_profile(file, &request, ret);
     /* Listing a trace's metrics takes a scan of its own, so try the likely one first. */
     bool has_data;
@@ -75,8 +83,8 @@ static strata_error *load(struct strata_file *file, struct profile_request reque
     if (!request.metric)
         request.metric = present->count ? present->items[0] : "cpu";
     if (!metric_names_contain(present, request.metric))
-        return missing_metric(request.metric, present);
-    if (is_heap_metric(request.metric))
+        return missing_metric(file, request.metric, present);
+    if (is_from_heap(file, request.metric))
         return file_heap_profile(file, &request, ret);
     if (file->format->profile)
         return load_listed(file, &request, ret);

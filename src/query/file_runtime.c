@@ -30,9 +30,9 @@ strata_error *file_gc_log(struct strata_file *file, const struct work *work,
     struct gc_log *log = arena_new(&file->arena, struct gc_log, 1);
     TRY(allocated(*ret = log));
     log->is_recorded = file->format->collections != NULL;
-    strata_error *error = file->format->collections ? file->format->collections(file, work, log)
-                          : file->trace             ? trace_collections(file->trace, work, log)
-                                                    : NULL;
+    strata_error *error = file->format->collections  ? file->format->collections(file, work, log)
+                          : has_runtime_events(file) ? trace_collections(file->trace, work, log)
+                                                     : NULL;
     return keep(file, (struct file_memo){key, log, destroy_gc_log}, error);
 }
 
@@ -46,7 +46,7 @@ strata_error *file_jit_log(struct strata_file *file, const struct work *work,
     TRY(allocated(*ret = log));
     log->is_recorded = file->format->compilations != NULL;
     strata_error *error = file->format->compilations ? file->format->compilations(file, work, log)
-                          : file->trace              ? trace_compilations(file->trace, work, log)
+                          : has_runtime_events(file) ? trace_compilations(file->trace, work, log)
                                                      : NULL;
     return keep(file, (struct file_memo){key, log, destroy_jit_log}, error);
 }

@@ -432,6 +432,6 @@ strata_error *note_unresolved(const struct code_map *map, double leaf_share, dou
     char leaf[SHARE_TEXT_SIZE], any[SHARE_TEXT_SIZE];
     return notes_add(
         notes, NOTE_UNRESOLVED,
-        "Of the total, %s ends in a frame with no name, and %s has one on its stack. %s",
-        format_share(leaf_share, leaf), format_share(any_share, any), advice);
+        "Frames with no name are on the stack in %s of the total, and innermost in %s. %s",
+        format_share(any_share, any), format_share(leaf_share, leaf), advice);
 }

@@ -50,6 +50,11 @@ class Inputs(Scenario):
                 self.assertEqual(rows("top", self.write(name, contents), "--strict"), expected)
                 self.assertEqual(rows("top", "-", stdin=contents), expected)
 
+    def test_an_exported_heap_reads_back(self):
+        heap, exported = FIXTURES / "recorded/heap-before.gcdump", self.folder / "h.pb"
+        strata("export", heap, "--to", "pprof", "-o", exported)
+        self.assertEqual(rows("top", exported)[0]["exclusive"], rows("top", heap)[0]["exclusive"])
+
     def test_a_cut_archive_gives_what_it_holds(self):
         data = TRACE.read_bytes()
         for contents in (gzip.compress(data), zipped({"t": data})):
@@ -113,6 +118,11 @@ class Output(Scenario):
         strata("top", TRACE, "-o", target)
         self.assertEqual(target.read_text(), strata("top", TRACE).stdout)
 
+    def test_an_output_files_name_implies_its_format(self):
+        strata("jit", TRACE, "-o", self.folder / "out.CSV", "--sort", "duration")
+        self.assertEqual((self.folder / "out.CSV").read_text(),
+                         strata("jit", TRACE, "--format", "csv", "--sort", "duration_ms").stdout)
+
     def test_an_input_is_never_the_output(self):
         trace = self.write("t.nettrace", TRACE.read_bytes())
         strata("top", trace, "-o", trace, status=2)
@@ -147,6 +157,7 @@ class Usage(Scenario):
                              (["top", TRACE, "--format", "xml"], "text, tsv, csv or json"),
                              (["top", TRACE, "--metric", "heat"], "it has cpu"),
                              (["top", TRACE, "--start", "9", "--end", "1"], "later"),
+                             (["gc", FIXTURES / "recorded/heap-after.gcdump"], "does not record"),
                              (["top", TRACE, "--thread", "1"], "no thread")):
             self.assertIn(cause, strata(*words, status=2).stderr)
 
