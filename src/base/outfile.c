@@ -46,7 +46,7 @@ static strata_error *open_temporary(struct outfile *file)
 strata_error *outfile_open(struct outfile *file, const char *path)
 {
     *file = (struct outfile){.buffer = {.drain = write_all, .context = file}, .descriptor = -1};
-    if (!path || strcmp(path, "-") == 0) {
+    if (!path || strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0) {
         file->descriptor = STDOUT_FILENO;
         return NULL;
     }
@@ -57,8 +57,11 @@ strata_error *outfile_open(struct outfile *file, const char *path)
     file->path = exists && !is_special ? realpath(path, NULL) : strdup(path);
     if (!file->path)
         return error_from_errno(errno, "cannot write %s", path);
-    if (!is_special)
-        return open_temporary(file);
+    if (!is_special) {
+        TRY(open_temporary(file));
+        return exists && fchmod(file->descriptor, status.st_mode & 0777) != 0 ? failure(file)
+                                                                              : NULL;
+    }
     file->descriptor = open(path, O_WRONLY | O_CLOEXEC);
     return file->descriptor < 0 ? failure(file) : NULL;
 }

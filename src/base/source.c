@@ -3,14 +3,12 @@
 #include <archive.h>
 #include <archive_entry.h>
 #include <errno.h>
-#include <inttypes.h>
 
 #include "base/folder.h"
 #include "base/text.h"
 
 /* docs/limits.md explains these. */
-enum { MAX_MEMBERS = 20000, MAX_ARCHIVE_NESTING = 3, MAX_FOLDER_DEPTH = 6, MAX_EXPANSION = 250 };
-static const uint64_t ALWAYS_ALLOWED_SIZE = 128 << 20;
+enum { MAX_MEMBERS = 20000, MAX_ARCHIVE_NESTING = 3, MAX_FOLDER_DEPTH = 6 };
 
 static bool is_archive(struct bytes head)
 {
@@ -34,7 +32,7 @@ static uint64_t expansion_limit(const struct member *member)
 
 static strata_error *too_large(const struct member *member)
 {
-    return error_limit("%s expands to more than %" PRIu64 " MiB and more than %d times its "
+    return error_limit("%s expands to more than %d MiB and more than %d times its "
                        "compressed size; unpack it first if it is genuine",
                        member->name, ALWAYS_ALLOWED_SIZE >> 20, MAX_EXPANSION);
 }
@@ -89,7 +87,7 @@ static strata_error *read_entry(struct source *source, struct archive *reader,
         contents->size += (size_t)size;
         /* Judging by the input used so far stops a large bomb as early as a small one. */
         uint64_t used = (uint64_t)archive_filter_bytes(reader, -1);
-        if (contents->size > ALWAYS_ALLOWED_SIZE && contents->size / MAX_EXPANSION > used)
+        if (is_compression_bomb(contents->size, used))
             return too_large(member);
         TRY(work_step(source->work, "expanding", used, member->archive->blob.bytes.size));
     }

@@ -13,6 +13,13 @@
 /* The most that is read from a compressed member to recognise it. */
 enum { MEMBER_HEAD_SIZE = 64 << 10 };
 
+enum { MAX_EXPANSION = 250, ALWAYS_ALLOWED_SIZE = 128 << 20 };
+
+static inline bool is_compression_bomb(uint64_t expanded, uint64_t compressed)
+{
+    return expanded > ALWAYS_ALLOWED_SIZE && expanded / MAX_EXPANSION > compressed;
+}
+
 struct member {
     const char *name; /* its path within the archive or folder, with forward slashes */
     const char *path; /* NULL unless it is a file of its own on disk */

@@ -41,7 +41,8 @@ struct trace {
     uint64_t event_count, lost_events;
     int64_t last_ticks;
 
-    struct notes *notes; /* the file's: damage and losses go here */
+    uint64_t damaged_chunks; /* as far as noted */
+    struct notes *notes;     /* the file's: damage and losses go here */
 
     const struct trace_decoder *decoder;
     void *state;              /* the format's */

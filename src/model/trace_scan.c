@@ -243,22 +243,29 @@ static strata_error *run_scan(struct scan_state *state)
                          consume_chunk, state);
 }
 
-/* The first scan to reach the end settles the trace's totals and notes. */
+/* A scan that reads stacks can find damage that an earlier one passed over. */
+static strata_error *note_damage(struct scan_state *state)
+{
+    struct trace *trace = state->trace;
+    if (state->damaged_chunks <= trace->damaged_chunks)
+        return NULL;
+    trace->damaged_chunks = state->damaged_chunks;
+    if (state->damaged_chunks == 1)
+        return notes_add(trace->notes, NOTE_TRUNCATED,
+                         "The file is damaged: %s. What cannot be read is left out.",
+                         state->first_damage);
+    return notes_add(trace->notes, NOTE_TRUNCATED,
+                     "The file is damaged in %llu blocks; what cannot be read is left out. The "
+                     "first fault met: %s.",
+                     (unsigned long long)state->damaged_chunks, state->first_damage);
+}
+
+/* The first scan to reach the end settles the trace's totals. */
 static strata_error *conclude(struct scan_state *state)
 {
     struct trace *trace = state->trace;
-    if (trace->is_counted)
-        return NULL;
-    if (state->damaged_chunks == 1)
-        TRY(notes_add(trace->notes, NOTE_TRUNCATED,
-                      "The file is damaged: %s. What cannot be read is left out.",
-                      state->first_damage));
-    if (state->damaged_chunks > 1)
-        TRY(notes_add(trace->notes, NOTE_TRUNCATED,
-                      "The file is damaged in %llu blocks; what cannot be read is left out. "
-                      "The first fault met: %s.",
-                      (unsigned long long)state->damaged_chunks, state->first_damage));
-    if (state->is_stopped)
+    TRY(note_damage(state));
+    if (state->is_stopped || trace->is_counted)
         return NULL;
     trace->is_counted = true;
     trace->event_count = state->event_count;

@@ -1,7 +1,6 @@
 #include "runtime/address_stacks.h"
 
 #include "base/text.h"
-#include "runtime/kernel_events.h"
 
 /* The location that stands for CAPPED_STACK_ROOT. */
 enum { CAPPED_LOCATION = 0 };
@@ -21,7 +20,6 @@ struct naming {
     VEC(struct code_site) sites;
     vec_u32 frame_of_site;
     vec_u32 stack_lengths;
-    struct idmap varying_sites;
 };
 
 static strata_error *add_location(struct address_stacks *stacks, struct location location,
@@ -74,19 +72,6 @@ static uint32_t *frames_of(const struct profile *profile, uint32_t stack)
     return profile->stack_frames.items + profile->stacks.items[stack].first;
 }
 
-static struct period stable_period(const struct code_map *map, struct location location,
-                                   int64_t ticks)
-{
-    const struct code_ranges *kinds[] = {&map->image_ranges, &map->method_ranges,
-                                         &map->symbol_ranges};
-    bool is_kernel = is_kernel_address(map->tracker->trace, location.address);
-    struct period period = {INT64_MIN, INT64_MAX};
-    for (size_t i = 0; i < COUNT_OF(kinds); i++)
-        code_ranges_narrow(kinds[i], is_kernel ? KERNEL_SPACE : location.process, location.address,
-                           ticks, &period);
-    return period;
-}
-
 /* An address gets a site for each thing that it held. */
 static strata_error *look_up(struct naming *naming, uint32_t id, int64_t ticks)
 {
@@ -95,12 +80,12 @@ static strata_error *look_up(struct naming *naming, uint32_t id, int64_t ticks)
     struct code code = code_map_find(map, location.process, location.address, ticks);
     struct finding *finding = &naming->findings.items[id];
     uint32_t fresh = (uint32_t)naming->sites.count;
-    *finding = (struct finding){{INT64_MIN, INT64_MAX}, fresh};
-    if (code.varies) {
-        finding->period = stable_period(map, location, ticks);
-        const void *found[] = {code.image, code.method, code.symbol};
-        struct digest key = digest_of(bytes_at(found, sizeof found), id);
-        TRY(idmap_intern(&naming->varying_sites, key.key, key.subkey, fresh, &finding->site));
+    struct finding earlier = *finding;
+    *finding = (struct finding){code.period, fresh};
+    if (earlier.site != NO_INDEX) {
+        const struct code *was = &naming->sites.items[earlier.site].code;
+        if (was->image == code.image && was->method == code.method && was->symbol == code.symbol)
+            finding->site = earlier.site;
     }
     if (finding->site != fresh)
         return NULL;
@@ -216,7 +201,6 @@ strata_error *address_stacks_name(struct address_stacks *stacks, struct strata_f
     vec_free(&naming.frame_of_site);
     vec_free(&naming.sites);
     vec_free(&naming.stack_lengths);
-    idmap_free(&naming.varying_sites);
     return error;
 }
 

@@ -3,6 +3,8 @@
 #include "base/text.h"
 #include "model/providers.h"
 
+enum { MAX_METHOD_SIZE = 64 << 20 };
+
 enum clr_code_event clr_code_event_of(const struct schema *schema)
 {
     enum { FIRST_ID = 143 };
@@ -33,7 +35,8 @@ bool read_method_event(const struct event *event, struct method_event *ret)
     ret->token = cursor_u32(&in);
     ret->flags = cursor_u32(&in);
     ret->names = cursor_rest(&in);
-    return !in.failed;
+    /* A damaged size would cover other methods. */
+    return !in.failed && ret->size <= MAX_METHOD_SIZE;
 }
 
 void write_method_name(struct buffer *out, struct bytes names)

@@ -321,19 +321,19 @@ struct code code_map_find(const struct code_map *map, uint32_t process, uint64_t
 {
     if (is_kernel_address(map->tracker->trace, address))
         process = KERNEL_SPACE;
-    struct code code = {0};
+    struct code code = {.period = {INT64_MIN, INT64_MAX}};
     const struct code_range *range;
-    if ((range = code_ranges_find(&map->image_ranges, process, address, ticks, &code.varies)))
+    if ((range = code_ranges_find(&map->image_ranges, process, address, ticks, &code.period)))
         code.image = &map->images.items[range->item];
-    if ((range = code_ranges_find(&map->method_ranges, process, address, ticks, &code.varies))) {
+    if ((range = code_ranges_find(&map->method_ranges, process, address, ticks, &code.period))) {
         code.method = &map->methods.items[range->item];
         code.method_start = range->start;
     }
     range = code.image ? code_ranges_find(&map->mapping_symbol_ranges, code.image->mapping, address,
-                                          ticks, &code.varies)
+                                          ticks, &code.period)
                        : NULL;
     if (!range)
-        range = code_ranges_find(&map->symbol_ranges, process, address, ticks, &code.varies);
+        range = code_ranges_find(&map->symbol_ranges, process, address, ticks, &code.period);
     if (range)
         code.symbol = map->symbols.items[range->item];
     return code;

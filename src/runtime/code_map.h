@@ -87,7 +87,7 @@ struct code {
     const struct method *method;
     uint64_t method_start;
     const char *symbol;
-    bool varies; /* another moment could give another answer */
+    struct period period; /* for which this is the answer */
 };
 
 struct code code_map_find(const struct code_map *map, uint32_t process, uint64_t address,

@@ -19,7 +19,9 @@ static int by_place(const void *left, const void *right)
     const struct code_range *a = left, *b = right;
     if (a->process != b->process)
         return COMPARE(a->process, b->process);
-    return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(a->item, b->item);
+    if (a->start != b->start)
+        return COMPARE(a->start, b->start);
+    return a->until != b->until ? COMPARE(a->until, b->until) : COMPARE(a->item, b->item);
 }
 
 void code_ranges_sort(struct code_ranges *ranges)
@@ -30,6 +32,8 @@ void code_ranges_sort(struct code_ranges *ranges)
     for (size_t i = 0; i < ranges->list.count; i++) {
         bool continues = i && list[i - 1].process == list[i].process;
         list[i].reach = continues ? MAX(list[i - 1].reach, list[i].end) : list[i].end;
+        list[i].first_alike =
+            continues && list[i - 1].start == list[i].start ? list[i - 1].first_alike : (uint32_t)i;
     }
 }
 
@@ -60,47 +64,45 @@ static size_t upper_bound(const struct code_ranges *ranges, uint32_t process, ui
     return low;
 }
 
-/* Steps `*index` back to the next range that holds the address; NULL when there is no more. */
-static const struct code_range *previous_cover(const struct code_ranges *ranges, uint32_t process,
-                                               uint64_t address, size_t *index)
+/* Of the ranges from `low` to `high`, which share a start, the first that had not ended. */
+static size_t first_unended(const struct code_range *list, size_t low, size_t high, int64_t ticks)
 {
-    while (*index) {
-        const struct code_range *range = &ranges->list.items[--*index];
-        if (range->process != process || range->reach <= address)
-            break;
-        if (range->end > address)
-            return range;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (list[middle].until < ticks)
+            low = middle + 1;
+        else
+            high = middle;
     }
-    return NULL;
+    return low;
 }
 
 const struct code_range *code_ranges_find(const struct code_ranges *ranges, uint32_t process,
-                                          uint64_t address, int64_t ticks, bool *varies)
+                                          uint64_t address, int64_t ticks, struct period *period)
 {
-    const struct code_range *best = NULL, *range;
-    size_t index = upper_bound(ranges, process, address), covering = 0;
-    while ((range = previous_cover(ranges, process, address, &index))) {
-        *varies |= ++covering > 1 || range->until != INT64_MAX;
-        if (range->until >= ticks && (!best || fits_better(range, best, ticks)))
-            best = range;
+    /* Ranges with one start follow each other in time, but for a few that events left open. */
+    enum { MOST_AT_ONCE = 4 };
+    const struct code_range *list = ranges->list.items, *best = NULL;
+    for (size_t end = upper_bound(ranges, process, address);
+         end && list[end - 1].process == process && list[end - 1].reach > address;
+         end = list[end - 1].first_alike) {
+        size_t first = list[end - 1].first_alike, at = first_unended(list, first, end, ticks);
+        if (at > first)
+            period->from = MAX(period->from, list[at - 1].until + 1);
+        if (at < end)
+            period->until = MIN(period->until, list[at].until);
+        for (const struct code_range *range = &list[at]; range < &list[MIN(end, at + MOST_AT_ONCE)];
+             range++) {
+            if (range->end <= address)
+                continue;
+            if (range->from > ticks)
+                period->until = MIN(period->until, range->from - 1);
+            else
+                period->from = MAX(period->from, range->from);
+            best = !best || fits_better(range, best, ticks) ? range : best;
+        }
     }
     return best;
-}
-
-void code_ranges_narrow(const struct code_ranges *ranges, uint32_t process, uint64_t address,
-                        int64_t ticks, struct period *period)
-{
-    const struct code_range *range;
-    size_t index = upper_bound(ranges, process, address);
-    while ((range = previous_cover(ranges, process, address, &index))) {
-        if (range->until < ticks)
-            period->from = MAX(period->from, range->until + 1);
-        else if (range->from > ticks)
-            period->until = MIN(period->until, range->from - 1);
-        else
-            *period =
-                (struct period){MAX(period->from, range->from), MIN(period->until, range->until)};
-    }
 }
 
 void code_ranges_free(struct code_ranges *ranges)

@@ -14,7 +14,8 @@ struct code_range {
     int64_t from, until; /* ticks; INT64_MIN and INT64_MAX where the trace does not say */
     uint64_t reach;      /* the highest end up to here in the process, once sorted */
     uint32_t process;
-    uint32_t item; /* the owner's index for what is there */
+    uint32_t item;        /* the owner's index for what is there */
+    uint32_t first_alike; /* the first range with this start, once sorted */
 };
 
 /* A zeroed one is empty. */
@@ -29,16 +30,16 @@ struct code_range *code_ranges_open_at(struct code_ranges *ranges, uint32_t proc
 MUST_CHECK strata_error *code_ranges_add(struct code_ranges *ranges, struct code_range range);
 /* Once, between adding and finding. */
 void code_ranges_sort(struct code_ranges *ranges);
-/* NULL if nothing was there. Sets `*varies` if another moment could give another answer. */
-const struct code_range *code_ranges_find(const struct code_ranges *ranges, uint32_t process,
-                                          uint64_t address, int64_t ticks, bool *varies);
+
 /* In ticks, with both ends. */
 struct period {
     int64_t from, until;
 };
-/* Shortens `period`, which holds `ticks`, so that the address holds the same all through it. */
-void code_ranges_narrow(const struct code_ranges *ranges, uint32_t process, uint64_t address,
-                        int64_t ticks, struct period *period);
+
+/* NULL if nothing was there. Shortens `period`, which holds `ticks`, so that the answer is the
+ * same all through it. */
+const struct code_range *code_ranges_find(const struct code_ranges *ranges, uint32_t process,
+                                          uint64_t address, int64_t ticks, struct period *period);
 void code_ranges_free(struct code_ranges *ranges);
 
 #endif

@@ -8,16 +8,23 @@
  * running native code; and from .NET 9 to early 10 it is put on nearly everything.
  *
  * A thread that waits for a processor is tagged like one that has it. So when a round finds more
- * running threads than the machine has processors, they share those equally. */
+ * running threads than the machine has processors, they share those equally.
+ *
+ * The sampler stands still while a collection has the threads suspended, and so do they. That time
+ * is taken off cpu, as is most of any other long gap between rounds. */
 #include "model/providers.h"
 #include "runtime/managed_waits.h"
 #include "runtime/sampling.h"
 
-enum tag { SKIP, SAMPLE, RUNTIME_VERSION };
+enum tag { SKIP, SAMPLE, RUNTIME_VERSION, SUSPEND_START, SUSPEND_STOP, RESTART_STOP };
 enum variant { MANAGED, EXTERNAL };
 enum verdict { NOT_JUDGED, WAITING, UNNAMED, MAYBE_RUNNING, POLLING, VERDICTS };
 
+enum pause_step { NOT_PAUSING, SUSPENDING, PAUSING };
+
 struct last_sample {
+    int64_t paused_ns; /* the state's, when it was taken */
+    enum pause_step pause_step;
     struct pending_sample sample;
     size_t round; /* counted from 1; 0 if the thread has had no sample */
 };
@@ -32,7 +39,11 @@ struct state {
     VEC(struct last_sample) threads;
     VEC(struct round) rounds;
     bool has_shared_processors;
-    unsigned runtime_major_version; /* 0 if unknown */
+    bool has_sound_version;
+    int64_t paused_ns, paused_since_ns; /* the latter while `pausing_threads` */
+    uint32_t pausing_threads;
+    double typical_ns;
+    bool has_pauses;
     uint64_t tagged[2];
     VEC(uint8_t) verdicts; /* by frame */
     bool trusts_tags;
@@ -57,7 +68,11 @@ static strata_error *start(struct sampling *sampling)
 static unsigned classify(void *context, const struct schema *schema)
 {
     enum { RUNTIME_INFORMATION = 187 };
-    (void)context;
+    const struct state *state = ((struct sampling *)context)->state;
+    static const uint8_t suspensions[] = {
+        [3] = RESTART_STOP, [8] = SUSPEND_STOP, [9] = SUSPEND_START};
+    if (state->is_cpu && schema->id < sizeof suspensions && schema_is_from(schema, &CLR_PROVIDER))
+        return suspensions[schema->id];
     if (schema->id == RUNTIME_INFORMATION &&
         (schema_is_from(schema, &CLR_PROVIDER) || schema_is_from(schema, &CLR_RUNDOWN_PROVIDER)))
         return RUNTIME_VERSION;
@@ -74,9 +89,29 @@ static int64_t round_length(const struct sampling *sampling, size_t round)
     return interval > 0 && interval <= LONGEST_INTERVAL_NS ? interval : USUAL_INTERVAL_NS;
 }
 
+static int64_t paused_by(const struct state *state, int64_t now_ns)
+{
+    return state->paused_ns + (state->pausing_threads ? now_ns - state->paused_since_ns : 0);
+}
+
+/* A gap far beyond the usual is a pause that the trace has no events for, or a stopped process. */
+static int64_t running_part(struct state *state, int64_t ns, int64_t paused_ns)
+{
+    const double least_gap_ns = 50e6;
+    double running =
+        fmin(fmax((double)ns - (double)paused_ns, 0), fmax(least_gap_ns, 10 * state->typical_ns));
+    state->typical_ns += (running - state->typical_ns) / 64;
+    return llround(running);
+}
+
 static strata_error *add_lasting(struct sampling *sampling, struct last_sample *last, int64_t ns)
 {
     struct state *state = sampling->state;
+    if (state->is_cpu) {
+        int64_t whole = ns;
+        ns = running_part(state, ns, paused_by(state, last->sample.time_ns + ns) - last->paused_ns);
+        state->has_pauses |= ns < whole && last->sample.variant == MANAGED;
+    }
     uint32_t running = state->rounds.items[last->round - 1].managed_threads;
     uint32_t processors = sampling->trace->cpu_count;
     bool shares =
@@ -100,21 +135,56 @@ static strata_error *take_sample(struct sampling *sampling, struct pending_sampl
                         last->round + 1 == state->rounds.count
                             ? sample.time_ns - last->sample.time_ns
                             : round_length(sampling, last->round)));
-    *last = (struct last_sample){sample, state->rounds.count};
+    last->sample = sample;
+    last->round = state->rounds.count;
+    last->paused_ns = paused_by(state, sample.time_ns);
     return NULL;
+}
+
+static strata_error *follow_pause(struct sampling *sampling, const struct event *event,
+                                  enum tag tag)
+{
+    enum { FOR_GC = 1, FOR_GC_PREPARATION = 6 };
+    struct state *state = sampling->state;
+    struct cursor in = event_cursor(event);
+    uint16_t reason = cursor_u16(&in);
+    uint32_t thread;
+    TRY(tracker_thread_of(&sampling->stacks.tracker, event, &thread));
+    TRY(vec_extend(&state->threads, thread + 1, 0));
+    enum pause_step *step = &state->threads.items[thread].pause_step;
+    int64_t now_ns = trace_ns(sampling->trace, event->ticks);
+    state->paused_ns = paused_by(state, now_ns);
+    state->paused_since_ns = now_ns;
+    state->pausing_threads -= *step == PAUSING;
+    if (tag == SUSPEND_START)
+        *step = reason == FOR_GC || reason == FOR_GC_PREPARATION ? SUSPENDING : NOT_PAUSING;
+    else
+        *step = tag == SUSPEND_STOP && *step == SUSPENDING ? PAUSING : NOT_PAUSING;
+    state->pausing_threads += *step == PAUSING;
+    return NULL;
+}
+
+/* The tags are wrong from .NET 9 on; 10.0.12 is the earliest build seen to have them right again.
+ */
+static bool is_sound_version(struct cursor in)
+{
+    cursor_skip(&in, 4);
+    uint16_t major = cursor_u16(&in), minor = cursor_u16(&in), build = cursor_u16(&in);
+    return !in.failed && (major <= 8 || major > 10 || (major == 10 && (minor || build >= 12)));
 }
 
 static strata_error *handle(void *context, const struct event *event, unsigned tag)
 {
-    enum { TAGGED_MANAGED = 2, VERSION_OFFSET = 12 };
+    enum { TAGGED_MANAGED = 2 };
     struct sampling *sampling = context;
     struct state *state = sampling->state;
     struct cursor in = event_cursor(event);
     if (tag == RUNTIME_VERSION) {
-        cursor_skip(&in, VERSION_OFFSET);
-        state->runtime_major_version = cursor_u16(&in);
+        state->has_sound_version = is_sound_version(in);
         return NULL;
     }
+    if (tag != SAMPLE)
+        return follow_pause(sampling, event, (enum tag)tag);
     struct pending_sample sample;
     TRY(sample_at(sampling, event, &sample));
     sample.weight = 1;
@@ -184,6 +254,10 @@ static strata_error *note_method(struct sampling *sampling, const int64_t *exter
                       "At times more threads were ready to run than the machine's %u processors; "
                       "they are taken to have shared them equally.",
                       sampling->trace->cpu_count));
+    if (state->has_pauses)
+        TRY(notes_add(notes, NOTE_ESTIMATED,
+                      "Pauses in which no thread was sampled are left out, and with them the work "
+                      "of the garbage collector; `strata gc` has that."));
     if (state->trusts_tags)
         return notes_add(
             notes, NOTE_ESTIMATED,
@@ -205,7 +279,6 @@ static strata_error *note_method(struct sampling *sampling, const int64_t *exter
 
 static strata_error *refine(struct sampling *sampling)
 {
-    enum { LAST_SOUND_VERSION = 8 };
     struct state *state = sampling->state;
     const struct profile *profile = sampling->profile;
     if (!state->is_cpu)
@@ -220,8 +293,7 @@ static strata_error *refine(struct sampling *sampling)
     }
     /* Judged on the whole trace, so that a scope cannot change the method. */
     state->trusts_tags =
-        (state->runtime_major_version && state->runtime_major_version <= LAST_SOUND_VERSION) ||
-        state->tagged[MANAGED] * 100 > state->tagged[EXTERNAL];
+        state->has_sound_version || state->tagged[MANAGED] * 100 > state->tagged[EXTERNAL];
     sampling_choose(sampling, running_time);
     return note_method(sampling, external, managed);
 }

@@ -11,10 +11,11 @@ enum tag {
     LATE_USER_STACK,
     CLR_STACK,
     OTHER_CLR_EVENT,
+    SAMPLE,
 };
 
 /* Stack records have been seen to follow their event by 0.4 s. */
-enum { SECONDS_TO_WAIT = 10 };
+enum { SECONDS_TO_WAIT = 10, SAMPLES_TO_CHECK = 4000 };
 
 /* Every processor has a thread 0, so idle stacks are matched by processor. */
 static uint32_t match_id(uint32_t tid, uint16_t cpu)
@@ -208,6 +209,18 @@ static strata_error *read_clr_event(struct kernel_stacks *stacks, const struct e
                        &stacks->claims.items[claim].user_half);
 }
 
+/* Only samples can show that keys are wrong, so some are followed whatever the question. */
+static strata_error *claim_for_checking(struct kernel_stacks *stacks, const struct event *event,
+                                        uint32_t thread)
+{
+    if (stacks->samples_checked == SAMPLES_TO_CHECK ||
+        stacks->tracker->threads.items[thread].tid == IDLE_THREAD_ID)
+        return NULL;
+    stacks->samples_checked++;
+    uint32_t claim;
+    return kernel_stacks_claim(stacks, event, thread, NO_INDEX, &claim);
+}
+
 static unsigned classify(void *context, const struct schema *schema)
 {
     enum { LATE_USER_STACK_ID = 18, CLR_STACK_ID = 82 };
@@ -223,6 +236,8 @@ static unsigned classify(void *context, const struct schema *schema)
         return schema->opcode < sizeof by_opcode ? by_opcode[schema->opcode] : SKIP;
     if (schema->id == LATE_USER_STACK_ID && schema_is_from(schema, &event_tracing))
         return LATE_USER_STACK;
+    if (stacks->wants_clr_stacks && is_kernel_sample(schema))
+        return SAMPLE;
     if (stacks->wants_clr_stacks && schema_is_from(schema, &CLR_PROVIDER))
         return schema->id == CLR_STACK_ID ? CLR_STACK : OTHER_CLR_EVENT;
     return SKIP;
@@ -237,6 +252,8 @@ static strata_error *handle(void *context, const struct event *event, unsigned t
         return read_stack_record(stacks, event, (enum tag)tag);
     uint32_t thread;
     TRY(tracker_thread_of(stacks->tracker, event, &thread));
+    if (tag == SAMPLE)
+        return claim_for_checking(stacks, event, thread);
     if (tag != LATE_USER_STACK)
         return read_clr_event(stacks, event, thread, (enum tag)tag);
     struct piece piece = piece_of_frames(
@@ -285,7 +302,7 @@ static strata_error *check_keys(struct kernel_stacks *stacks, struct notes *note
             "The trace's stack keys no longer resolve: %zu of %zu lead to a stack that "
             "does not start at the sampled address, as happens when a trace is "
             "filtered. Stacks that cannot be confirmed are left out, so callers and "
-            "inclusive figures are unreliable; exclusive ones hold. Use the original trace.",
+            "inclusive figures are unreliable. Use the original trace.",
             wrong, checked);
     if (!undefined)
         return NULL;

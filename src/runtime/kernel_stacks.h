@@ -32,7 +32,8 @@ struct thread_claims {
 /* Set the first two members and zero the rest. */
 struct kernel_stacks {
     struct process_tracker *tracker;
-    bool wants_clr_stacks; /* those that the CLR logs itself, where ETW has logged none */
+    /* Events other than samples may be claimed, and the CLR may have logged their stacks itself. */
+    bool wants_clr_stacks;
 
     VEC(struct stack_claim) claims;
     size_t first_open_claim;
@@ -40,6 +41,7 @@ struct kernel_stacks {
     vec_u64 addresses;
     VEC(struct thread_claims) threads;
     struct idmap claim_by_moment, half_by_key, half_by_contents;
+    size_t samples_checked;
     bool has_wrong_keys;
     vec_u64 scratch;
 };

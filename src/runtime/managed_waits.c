@@ -21,14 +21,15 @@ static const struct {
     {"System.Threading.PortableThreadPool+IOCompletionPoller.", "Poll"},
     {"System.GC.", "WaitFor _WaitFor Collect _Collect"},
     {"System.Net.Sockets.SocketAsyncEngine.", "EventLoop"},
-    {"System.Net.Sockets.SocketPal.", "Poll Select Accept Connect Receive"},
+    {"System.Net.Sockets.SocketPal.", "Poll Select Accept Connect Receive SysReceive"},
     {"System.IO.FileSystemWatcher+RunningInstance.", "TryReadEvent ProcessEvents"},
     {"System.IO.StdInReader.", "Read"},
     {"System.ConsolePal.", "Read"},
     {"System.ConsolePal+WindowsConsoleStream.", "Read"},
     {"System.Diagnostics.Tracing.EventPipeInternal.", "WaitForSessionSignal"},
-    {"Interop+Sys.", "Read Poll Wait Accept Connect LowLevelMonitor_Wait LowLevelMonitor_TimedWait "
-                     "LowLevelMonitor_Acquire LowLevelFutex_Wait GetHostEntryForName FSync FLock"},
+    {"Interop+Sys.",
+     "Read Receive Poll Wait Accept Connect LowLevelMonitor_Wait LowLevelMonitor_TimedWait "
+     "LowLevelMonitor_Acquire LowLevelFutex_Wait GetHostEntryForName FSync FLock"},
     {"Interop+Kernel32.", "Wait Sleep GetQueuedCompletionStatus ReadFile ReadConsole "
                           "GetOverlappedResult ConnectNamedPipe"},
     {"Interop+Winsock.", "recv accept select WSAConnect WSARecv GetAddrInfo"},

@@ -9,6 +9,7 @@ enum tag { SKIP, SAMPLE, INTERVAL, SWITCH, LINUX_SAMPLE, LINUX_SWITCH };
 enum variant { SAMPLED, SWITCHED_OUT, SWITCHED_IN };
 enum thread_state { NOT_SEEN, RUNNING, BLOCKED, PREEMPTED, ENDED };
 enum { USUAL_INTERVAL_NS = 1000000 };
+enum { INTERVAL_CHANGE = 72, INTERVAL_AT_END = 74 };
 
 struct thread_history {
     enum thread_state state;
@@ -41,11 +42,10 @@ static strata_error *start(struct sampling *sampling)
 
 static unsigned classify(void *context, const struct schema *schema)
 {
-    enum { INTERVAL_CHANGE = 72, INTERVAL_AT_START = 73 };
     const struct state *state = ((struct sampling *)context)->state;
     if (is_kernel_sample(schema))
         return SAMPLE;
-    if ((schema->opcode == INTERVAL_CHANGE || schema->opcode == INTERVAL_AT_START) &&
+    if (schema->opcode >= INTERVAL_CHANGE && schema->opcode <= INTERVAL_AT_END &&
         schema_is_kernel(schema, KERNEL_PERFINFO))
         return INTERVAL;
     if (state->is_wall && is_context_switch(schema))
@@ -137,24 +137,40 @@ static strata_error *take_linux_switch(struct sampling *sampling, const struct e
     return sampling_add(sampling, sample);
 }
 
+static void take_interval(struct sampling *sampling, const struct event *event)
+{
+    enum { TIMER_SOURCE = 0, NS_PER_UNIT = 100 };
+    struct state *state = sampling->state;
+    struct cursor in = event_cursor(event);
+    uint32_t source = cursor_u32(&in), interval = cursor_u32(&in), old = cursor_u32(&in);
+    if (source != TIMER_SOURCE || !interval || state->is_counting)
+        return;
+    state->interval_ns = (int64_t)interval * NS_PER_UNIT;
+    /* Sampling starts before the record that describes it. */
+    int64_t earlier_ns = event->schema->opcode == INTERVAL_CHANGE && old
+                             ? (int64_t)old * NS_PER_UNIT
+                             : state->interval_ns;
+    for (size_t i = 0; !state->has_interval && i < sampling->pending.count; i++) {
+        if (sampling->pending.items[i].variant == SAMPLED)
+            sampling->pending.items[i].weight = earlier_ns;
+    }
+    state->has_interval = true;
+}
+
 static strata_error *handle(void *context, const struct event *event, unsigned tag)
 {
-    enum { TIMER_SOURCE = 0, NS_PER_UNIT = 100, MOST_INTERVALS = 1000000 };
+    enum { MOST_INTERVALS = 1000000 };
     struct sampling *sampling = context;
     struct state *state = sampling->state;
     if (tag == SAMPLE)
         return take_sample(sampling, event, 1);
     if (tag == SWITCH)
         return take_switch(sampling, event);
-    struct cursor in = event_cursor(event);
     if (tag == INTERVAL) {
-        uint32_t source = cursor_u32(&in), interval = cursor_u32(&in);
-        if (source == TIMER_SOURCE && interval) {
-            state->interval_ns = (int64_t)interval * NS_PER_UNIT;
-            state->has_interval = true;
-        }
+        take_interval(sampling, event);
         return NULL;
     }
+    struct cursor in = event_cursor(event);
     uint64_t value = cursor_varint(&in);
     /* A Linux sample's value is its weight in milliseconds. */
     state->has_interval = true;

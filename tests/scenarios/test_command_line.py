@@ -115,7 +115,9 @@ class Output(Scenario):
         target = self.write("out.txt", "earlier")
         strata("top", TRACE, "-o", target, "--sort", "nonsense", status=2)
         self.assertEqual((os.listdir(self.folder), target.read_text()), (["out.txt"], "earlier"))
+        target.chmod(0o600)
         strata("top", TRACE, "-o", target)
+        self.assertEqual(target.stat().st_mode & 0o777, 0o600)
         self.assertEqual(target.read_text(), strata("top", TRACE).stdout)
 
     def test_an_output_files_name_implies_its_format(self):

@@ -208,6 +208,10 @@ class EtlSamples(Scenario):
             self.assertEqual("stack keys" in notes(result("top", trace), "unresolved"),
                              trace.name == "filtrace-etw.etl", trace.name)
 
+    def test_wrong_keys_are_noticed_whatever_the_metric(self):
+        top = result("top", CORPUS / "etl/filtrace-etw.etl", "--metric", "event:Thread/CSwitch")
+        self.assertIn("no longer resolve", notes(top, "unresolved"))
+
     def test_processes(self):
         for answer, trace in answers("etl/*.processes.tsv"):
             with self.subTest(trace.name):

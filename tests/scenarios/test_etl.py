@@ -117,6 +117,20 @@ class Collections(EtlScenario):
         self.assertEqual(top["rows"][0]["inclusive"], 600)
         self.assertIn("t.kernel.etl is left out", notes(top, "info"))
 
+    def test_numbered_runs_are_not_one_collection(self):
+        for run in (1, 2):
+            etl = busy(10, zero=ZERO - run)
+            etl.header["start"] += run * 10**11
+            self.write(f"app.{run}.etl", etl.build())
+        self.assertIn("different times", strata("top", self.folder, status=3).stderr)
+
+    def test_a_32_bit_part_does_not_move_the_kernel(self):
+        etl = machine()
+        etl.image(ZERO, 10, 0x7FF600000000, 0x1000, r"\high.dll")
+        etl.sample_with_stack(ZERO + MS, 10, 7, [0x7FF600000000])
+        self.write("t.kernel.etl", etl.build())
+        self.assertEqual(self.folded(Etl(4, zero=ZERO - 1), "--no-kernel"), {"high": 1})
+
     def test_unrelated_traces_in_one_folder_are_not_mixed(self):
         other = busy()
         other.header["boot"] += 10**12
@@ -216,6 +230,13 @@ class Time(EtlScenario):
             etl.sample(ZERO + MS + i, 7, A)
         self.assertEqual(rows("top", self.save(etl))[0]["exclusive"], 2)
 
+    def test_the_interval_applies_to_samples_before_its_record(self):
+        etl = Etl()
+        for i in range(16):
+            etl.sample(ZERO + MS + i, 7, A)
+        etl.interval(ZERO + 2 * MS, MS // 8)
+        self.assertEqual(rows("top", self.save(etl))[0]["exclusive"], 2)
+
     def switching(self):
         etl = machine()
         etl.switch(ZERO, 7, 0)
@@ -280,6 +301,13 @@ class Damage(EtlScenario):
             etl = busy()
             etl.header[field] = value
             self.assertEqual(self.total(etl.build())[0], 600)
+
+    def test_buffers_that_expand_without_bound_are_refused(self):
+        etl = Etl()
+        bomb = bytearray(etl.buffer(bytes(100), 0, is_compressed=True))
+        struct.pack_into("<I", bomb, 0x30, 16 << 20)
+        refused = strata("top", self.write("t.etl", etl.build() + bomb * 20), status=3)
+        self.assertIn("expand to more than", refused.stderr)
 
     def test_zeros_after_the_last_buffer_are_no_damage(self):
         self.assertEqual(self.total(busy().build() + b"\0" * 20000), (600, ""))

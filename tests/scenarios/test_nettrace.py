@@ -10,13 +10,14 @@ RECORDED = FIXTURES / "recorded"
 MAIN, WORK, SLEEP = 0x1000, 0x2000, 0x3000
 
 
-def with_rundown(trace, runtime_version=8):
+def with_rundown(trace, runtime_version=8, build=0):
     end = 10_000 * MS
     for start, type_name, name in ((MAIN, "App", "Main"), (WORK, "App", "Work"),
                                    (SLEEP, "System.Threading.Thread", "Sleep")):
         trace.event(end, CLR_RUNDOWN, 144, clr.method(start, 0x100, type_name, name), tid=99)
     trace.event(end, CLR_RUNDOWN, 154, clr.module("/app/App.dll"), tid=99)
-    trace.event(end, CLR_RUNDOWN, 187, clr.runtime_information(runtime_version), tid=99)
+    trace.event(end, CLR_RUNDOWN, 187, clr.runtime_information(runtime_version, build=build),
+                tid=99)
     return trace
 
 
@@ -61,6 +62,14 @@ class Versions(NettraceScenario):
         self.assertEqual(len(rows("top", path, "--thread", "RENDER", "--strict")), 1)
         self.assertEqual(sorted(row["opcode"] for row in rows("events", path, "--stats")
                                 if row["provider"] == "P"), [0, 9])
+
+    def test_a_thread_index_given_again_leaves_earlier_events_alone(self):
+        trace = Nettrace(6, 100)
+        for time, tid in enumerate((111, 222)):
+            trace.event(time, "P", 1, tid=tid)
+            trace.flush()
+            trace.threads = {}
+        self.assertEqual([row["tid"] for row in rows("events", self.save(trace))], [111, 222])
 
     def test_threads_are_merged_by_time(self):
         trace = Nettrace()
@@ -134,6 +143,25 @@ class Time(NettraceScenario):
     def test_external_is_running_only_on_runtimes_that_tag_everything_so(self):
         self.assertEqual(self.exclusive(self.worker_and_sleeper(EXTERNAL, 10)), {"App.Work()": 31})
         self.assertEqual(self.exclusive(self.worker_and_sleeper(EXTERNAL, 8)), {})
+
+    def test_a_mended_runtime_is_trusted_however_idle(self):
+        trace = self.worker_and_sleeper(EXTERNAL, 10)
+        self.assertEqual(self.exclusive(with_rundown(trace, 10, build=12)), {})
+
+    def test_a_collections_pause_is_no_cpu_time_of_those_it_stops(self):
+        trace = Nettrace()
+        trace.sample(0, 1, [WORK])
+        for ms, event_id in ((1, 9), (2, 8), (32, 3)):
+            trace.event(ms * MS, CLR, event_id, struct.pack("<II", 1, 0), tid=2, version=1)
+        trace.sample(33 * MS, 1, [MAIN])
+        self.assertEqual(self.exclusive(with_rundown(trace)), {"App.Work()": 3, "App.Main()": 1})
+        self.assertEqual(self.exclusive(trace, "--metric", "wall")["App.Work()"], 33)
+
+    def test_a_long_gap_is_not_charged_to_the_sample_before_it(self):
+        trace = Nettrace()
+        trace.sample(0, 1, [WORK])
+        trace.sample(9000 * MS, 1, [MAIN])
+        self.assertEqual(self.exclusive(with_rundown(trace)), {"App.Work()": 50, "App.Main()": 1})
 
     def test_a_known_wait_is_never_cpu_time(self):
         trace = self.worker_and_sleeper(MANAGED, 10)
@@ -236,6 +264,12 @@ class Damage(NettraceScenario):
             trace.sample(MS, 1, [WORK])
             trace.sample(3 * MS, 1, [WORK])
             self.assertEqual(self.exclusive(with_rundown(trace)), {"App.Work()": 3})
+
+    def test_a_lost_stack_is_noted_whichever_scan_finds_it(self):
+        trace = Nettrace()
+        trace.stacks[(WORK,)] = 5
+        trace.event(1, CLR, 10, clr.allocation_tick(100, "T", 10), stack=[WORK], version=4)
+        self.assertIn("lost its stack", notes(result("top", self.save(trace)), "truncated"))
 
     def test_a_damaged_thread_row_is_noted(self):
         trace = Nettrace(6, 100)

@@ -18,8 +18,9 @@ def module(path, module_id=1, native_path=""):
     return struct.pack("<QQII", module_id, 0, 0, 0) + wstr(path) + wstr(native_path) + b"\0\0"
 
 
-def runtime_information(major_version, command_line=""):
-    return struct.pack("<10HIB", 0, 2, *[0] * 4, major_version, 0, 0, 0, 0, 0) + wstr(command_line)
+def runtime_information(major_version, command_line="", build=0):
+    version = [major_version, 0, build, 0]
+    return struct.pack("<10HIB", 0, 2, *version, *version, 0, 0) + wstr(command_line)
 
 
 def allocation_tick(amount, type_name, object_size):

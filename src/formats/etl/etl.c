@@ -26,18 +26,25 @@ static strata_error *add_logfile(struct etl *etl, const struct member *member)
                                                              : NULL;
 }
 
-/* Before merging, X.etl has X.kernel*.etl, X.clr*.etl and X.user*.etl beside it. */
-static bool is_sibling(struct bytes stem, struct bytes name)
+/* Before merging, X.etl has X.kernel*.etl, X.clr*.etl and X.user*.etl beside it. This gives X. */
+static struct bytes collection_name(const char *path)
 {
     static const char *const kinds[] = {".kernel", ".clr", ".user"};
-    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
-        size_t size = strlen(kinds[i]);
-        if (name.size > stem.size + size &&
-            text_equal_nocase(bytes_at(name.data, stem.size), stem) &&
-            text_equal_nocase(bytes_at(name.data + stem.size, size), bytes_of(kinds[i])))
-            return text_ends_with_nocase(name, ".etl");
+    struct bytes name = text_without_suffix(path_last_component(bytes_of(path)), ".etl");
+    for (size_t end = name.size; end > 0; end--) {
+        for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+            if (text_ends_with_nocase(bytes_at(name.data, end), kinds[i]))
+                return bytes_at(name.data, end - strlen(kinds[i]));
+        }
     }
-    return false;
+    return name;
+}
+
+static bool is_sibling(struct bytes stem, const char *name)
+{
+    struct bytes whole = bytes_of(name);
+    return whole.size > stem.size + strlen(".etl") && text_ends_with_nocase(whole, ".etl") &&
+           text_equal_nocase(collection_name(name), stem);
 }
 
 static strata_error *add_siblings(struct strata_file *file, struct etl *etl,
@@ -54,7 +61,7 @@ static strata_error *add_siblings(struct strata_file *file, struct etl *etl,
     struct bytes stem = text_without_suffix(bytes_of(main->name), ".etl");
     for (size_t i = 0; i < listing->count; i++) {
         const struct folder_entry *entry = &listing->items[i];
-        if (entry->is_folder || !is_sibling(stem, bytes_of(entry->name)))
+        if (entry->is_folder || !is_sibling(stem, entry->name))
             continue;
         size_t before = etl->logfiles.count;
         TRY(source_add_file(source, entry->path));
@@ -66,13 +73,6 @@ static strata_error *add_siblings(struct strata_file *file, struct etl *etl,
     return NULL;
 }
 
-static struct bytes first_word(const char *name)
-{
-    struct bytes rest = path_last_component(bytes_of(name)), word = rest;
-    text_next_piece(&rest, '.', &word);
-    return word;
-}
-
 static const char *why_not_together(const struct logfile *a, const struct logfile *b)
 {
     if (a->ticks_per_second != b->ticks_per_second ||
@@ -82,7 +82,7 @@ static const char *why_not_together(const struct logfile *a, const struct logfil
         a->end_filetime == b->end_filetime)
         return "they are copies of one file";
     bool overlap = a->start_filetime <= b->end_filetime && b->start_filetime <= a->end_filetime;
-    if (!overlap && !text_equal_nocase(first_word(a->name), first_word(b->name)))
+    if (!overlap && !text_equal_nocase(collection_name(a->name), collection_name(b->name)))
         return "they were recorded at different times";
     return NULL;
 }
@@ -111,7 +111,10 @@ static strata_error *set_clock(struct etl *etl)
     }
     struct trace *trace = &etl->trace;
     trace->zero_ticks = earliest->zero_ticks;
-    trace->pointer_size = earliest->pointer_size;
+    /* A 32-bit program can write one of a 64-bit machine's files. */
+    trace->pointer_size = 0;
+    for (size_t i = 0; i < etl->logfiles.count; i++)
+        trace->pointer_size = MAX(trace->pointer_size, etl->logfiles.items[i].pointer_size);
     trace->cpu_count = earliest->cpu_count;
     trace->has_kernel_stacks = true;
     trace->ticks_per_second = FILETIME_PER_SECOND;

@@ -1,5 +1,6 @@
 #include "formats/etl/logfile.h"
 
+#include "base/source.h"
 #include "formats/etl/record.h"
 #include "formats/etl/xpress.h"
 
@@ -125,6 +126,9 @@ static strata_error *add_chunk(struct etl *etl, uint32_t number, struct bytes bu
         return error_unsupported("its buffers are compressed with %s; strata reads plain Xpress, "
                                  "which is what Windows normally writes",
                                  logfile->codec == 2 ? "LZNT1" : "Xpress Huffman");
+    logfile->filled_size += header->filled_size;
+    if (is_compression_bomb(logfile->filled_size, logfile->blob->bytes.size))
+        return error_limit("its buffers expand to more than %d times their size", MAX_EXPANSION);
     logfile->buffers_after_loss += header->follows_loss;
     if (header->filled_size == BUFFER_HEADER_SIZE)
         return NULL;

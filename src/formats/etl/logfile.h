@@ -22,7 +22,10 @@ struct logfile {
     uint32_t buffer_size, buffers_written, events_lost, buffers_lost;
     uint32_t os_build, cpu_count, pointer_size, codec;
     bool is_merged, is_circular;
-    uint32_t buffers_after_loss; /* set by logfile_index() */
+
+    /* Set by logfile_index(). */
+    uint32_t buffers_after_loss;
+    uint64_t filled_size;
 };
 
 /* The chunks of an ETL trace have the index of their file as `number`. */

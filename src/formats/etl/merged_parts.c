@@ -88,7 +88,7 @@ static strata_error *drop_parts_of(struct etl *etl, uint32_t merged, const struc
     const char *whole = logfiles[merged].name;
     size_t kept = 0;
     for (size_t i = 0; i < etl->logfiles.count; i++) {
-        if (!search->made.items[i] || search->missing.items[i])
+        if (search->missing.items[i] * 2 >= search->made.items[i])
             logfiles[kept++] = logfiles[i];
         else
             TRY(notes_add(etl->trace.notes, NOTE_INFO, "%s is left out: its events are in %s too.",

@@ -124,6 +124,10 @@ static strata_error *add_event(struct decoding *decoding, struct record *record,
     } else {
         uint32_t row =
             idmap_get(&nettrace->thread_by_id, record->thread, decoding->block->era.threads);
+        while (row != NO_INDEX &&
+               &nettrace->event_blocks.items[nettrace->threads.items[row].first_block] >
+                   decoding->block)
+            row = nettrace->threads.items[row].earlier;
         if (row != NO_INDEX) {
             event->pid = nettrace->threads.items[row].pid;
             event->tid = nettrace->threads.items[row].tid;

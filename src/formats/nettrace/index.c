@@ -147,7 +147,9 @@ static strata_error *index_threads(struct nettrace *nettrace, struct cursor *in)
     while (cursor_left(in)) {
         struct cursor row = cursor_split(in, cursor_u16(in));
         uint64_t index = cursor_varint(&row);
-        struct thread_row thread = {nettrace->trace.pid, UNKNOWN_ID};
+        struct thread_row thread = {
+            nettrace->trace.pid, UNKNOWN_ID, (uint32_t)nettrace->event_blocks.count,
+            idmap_get(&nettrace->thread_by_id, index, nettrace->era.threads)};
         struct bytes name = {0};
         while (cursor_left(&row)) {
             uint8_t kind = cursor_u8(&row);

@@ -17,6 +17,8 @@ struct stack_block {
 
 struct thread_row {
     uint32_t pid, tid;
+    uint32_t first_block; /* of events that it can apply to */
+    uint32_t earlier;     /* the row that had its index before, or NO_INDEX */
 };
 
 struct label_row {
