@@ -9,7 +9,7 @@ import uuid
 from pathlib import Path
 
 from support import toolchain
-from support.cli import ROOT, Scenario, result, rows
+from support.cli import ROOT, Scenario, result, rows, strata
 from support.etl_writer import wstr
 from support.nettrace_writer import CLR, Nettrace
 
@@ -40,6 +40,12 @@ class RealRuntime(Scenario):
 
     def fields(self, pattern, *options):
         return [row["fields"] for row in rows("events", self.trace, "-e", pattern, *options)]
+
+    def test_a_budget_that_records_pairs_spans_across_threads(self):
+        done = strata("check", "--expect", "span_count('Test-Manifest/Request') = 3",
+                      "--", "dotnet", self.program, "emit",
+                      env=dict(os.environ, MANIFEST_PATH=self.folder / "a.man"))
+        self.assertIn("3 = 3", done.stdout)
 
     def test_both_encodings_of_event_source(self):
         self.assertEqual(self.fields("Kinds"), [dict(
