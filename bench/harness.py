@@ -36,6 +36,9 @@ class Comparison:
 
 def measure(*command: Word, runs: int = 5) -> Cost:
     """The median of `runs` whole commands, with their output thrown away."""
+    for word in command:
+        if os.path.isfile(word):
+            subprocess.run(["cat", str(word)], stdout=subprocess.DEVNULL)  # into the page cache
     costs = []
     for _ in range(runs):
         # GNU time starts the command, so that its peak does not include this interpreter's.

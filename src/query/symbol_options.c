@@ -35,7 +35,5 @@ strata_error *query_symbols(struct query *query, const struct symbol_options **r
     const char *places;
     for (size_t at = 0; (places = query_next(query, "symbols", &at));)
         TRY(add_places(query, places, options));
-    if (!query_has(query, "symbols"))
-        TRY(add_places(query, query->workspace->symbol_path, options));
     return add_places(query, getenv("_NT_SYMBOL_PATH"), options);
 }

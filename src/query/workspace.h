@@ -10,9 +10,6 @@ struct workspace {
     /* Gives only the files that are open already and never closes them. More queries will follow,
      * so results that they can share are worth keeping with file_remember(). */
     bool is_sealed;
-    /* The symbol path that queries use when they name none, such as the one a server started with.
-     */
-    const char *symbol_path;
 };
 
 /* The workspace owns the file. */
