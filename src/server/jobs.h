@@ -25,7 +25,7 @@ struct job {
     struct jobs *jobs;
     const char *command;
     const struct workspace *workspace; /* the files that it needs to itself */
-    int socket;
+    int socket;                        /* its client's, or -1 */
 
     double deadline, next_check;
     bool is_overdue, is_cancelled;

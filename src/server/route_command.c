@@ -71,11 +71,7 @@ static enum MHD_Result on_parameter(void *context, enum MHD_ValueKind kind, cons
 static strata_error *read_arguments(struct request *request, struct MHD_Connection *connection)
 {
     struct query *query = &request->query;
-    for (size_t i = 0; i < request->server->given_to_all.count; i++) {
-        const struct argument *argument = &request->server->given_to_all.items[i];
-        if (command_option(query->command, argument->option->name))
-            TRY(query_set(query, argument->option->name, argument->value));
-    }
+    TRY(server_give_options(request->server, query));
     MHD_get_connection_values_n(connection, MHD_GET_ARGUMENT_KIND, on_parameter, request);
     TRY(request->error);
     if (!request->workspace.files.count)

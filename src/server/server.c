@@ -95,6 +95,7 @@ strata_error *server_start(struct server *server)
     TRY(token_create(&server->ticket));
     int listener;
     TRY(listener_open(server->address, server->port, &listener));
+    warm_up_start(server);
     if (endpoint_of(listener, &server->endpoint))
         server->daemon = MHD_start_daemon(
             MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL,
@@ -114,6 +115,17 @@ void server_stop(struct server *server)
     server->jobs.is_stopping = true;
     if (server->daemon)
         MHD_stop_daemon(server->daemon);
+    warm_up_finish(&server->warm_up);
     vec_free(&server->host_names);
     vec_free(&server->given_to_all);
+}
+
+strata_error *server_give_options(const struct server *server, struct query *query)
+{
+    for (size_t i = 0; i < server->given_to_all.count; i++) {
+        const struct argument *argument = &server->given_to_all.items[i];
+        if (command_option(query->command, argument->option->name))
+            TRY(query_set(query, argument->option->name, argument->value));
+    }
+    return NULL;
 }

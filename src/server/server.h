@@ -5,8 +5,8 @@
 
 #include "query/query.h"
 #include "server/guard.h"
-#include "server/jobs.h"
 #include "server/listener.h"
+#include "server/warm_up.h"
 
 /* Set the members above the blank line and zero the rest. Must not move while it runs. */
 struct server {
@@ -23,11 +23,15 @@ struct server {
     struct token ticket;
     atomic_bool is_ticket_valid;
     struct jobs jobs;
+    struct warm_up warm_up;
     struct MHD_Daemon *daemon;
 };
 
 MUST_CHECK strata_error *server_start(struct server *server);
 /* Cancels the queries in flight and frees everything, also of a server that never started. */
 void server_stop(struct server *server);
+
+/* Adds those of `given_to_all` that the query's command has. */
+MUST_CHECK strata_error *server_give_options(const struct server *server, struct query *query);
 
 #endif

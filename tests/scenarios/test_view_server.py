@@ -208,6 +208,7 @@ class Guards(ServerScenario):
 
 class Cancelling(ServerScenario):
     def start_endless_query(self, server):
+        server.json("api/info?file=1")  # so that the server's own first reading is over
         connection = server.send(f"api/sql?file=1&operand={ENDLESS}")
         self.addCleanup(connection.close)
         wait_until(lambda: server.stages() not in ([], ["waiting"]))

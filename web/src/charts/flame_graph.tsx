@@ -15,17 +15,8 @@ interface FlameGraphProps extends FlameCommands {
   flame: Flame;
   isSearching: boolean;
   selectedName?: string;
-  /** A better `flame` is on its way. */
+  /** A better `flame` is about to come, so this one is not painted. */
   isInterim?: boolean;
-}
-
-/** Most answers come sooner than this, and painting meanwhile would only hold them up. */
-const INTERIM_DELAY_MS = 120;
-
-/** Gives the function that calls it off. */
-function paintSoon(isInterim: boolean, paint: () => void): () => void {
-  const id = isInterim ? setTimeout(paint, INTERIM_DELAY_MS) : requestAnimationFrame(paint);
-  return () => (isInterim ? clearTimeout(id) : cancelAnimationFrame(id));
 }
 
 /** Callers are above their callees. The canvas covers only the part that is scrolled into sight. */
@@ -42,11 +33,13 @@ export function FlameGraph({
   const [scrollTop, setScrollTop] = useState(0);
   const { cursor, hover, menu, onKeyDown, mouse } = useFlameInput(flame, scroller, commands);
   useLayoutEffect(() => {
+    if (isInterim) return undefined;
     const scene = { ...size, flame, scrollTop, selectedName, cursor, isSearching };
-    return paintSoon(isInterim, () => {
+    const frame = requestAnimationFrame(() => {
       const context = freshContext(canvas.current, size);
       if (context) paintFlame(context, scene);
     });
+    return () => cancelAnimationFrame(frame);
   }, [flame, size, scrollTop, selectedName, cursor, isSearching, isInterim, isDark()]);
   useLayoutEffect(() => {
     scroller.current?.scrollTo(0, (flame.zoomDepth - LEVELS_ABOVE_ZOOM) * LEVEL_HEIGHT);

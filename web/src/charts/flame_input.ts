@@ -68,8 +68,9 @@ export function useFlameInput(
     const box = boxUnder(event);
     // The second click of a double one would land on another box.
     if (!box || event.detail > 1) return;
-    select(box);
-    if (box.depth !== flame.zoomDepth) onZoom(pathOf(box));
+    if (box.depth === flame.zoomDepth) return select(box);
+    setCursor(box);
+    onZoom(pathOf(box));
   };
   const onContextMenu = (event: MouseEvent): void => {
     const box = boxUnder(event);

@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { useMemo } from "preact/hooks";
+import { useLayoutEffect, useMemo, useState } from "preact/hooks";
 import { FlameGraph } from "../../charts/flame_graph";
 import { layOutFlame } from "../../charts/flame_model";
 import { Panel } from "../../controls/panel";
@@ -21,6 +21,20 @@ function status(result: Result | undefined): string {
   return `Matched ${figureOf(table, row, "matched")} (${figureOf(table, row, "matched_percent")})`;
 }
 
+/** Most answers come sooner than this, and drawing meanwhile would only hold them up. */
+const BRIEF_MS = 150;
+
+/** `isOn`, until that has lasted BRIEF_MS. */
+function useBriefly(isOn: boolean): boolean {
+  const [isLong, setLong] = useState(false);
+  useLayoutEffect(() => {
+    setLong(false);
+    const timer = isOn ? setTimeout(() => setLong(true), BRIEF_MS) : undefined;
+    return () => clearTimeout(timer);
+  }, [isOn]);
+  return isOn && !isLong;
+}
+
 /** `request` is for `tree` or `diff --tree`. Until a zoom is answered, the old boxes stand in. */
 export function FlamePanel(props: { request: Request }): VNode {
   const file = useFile();
@@ -28,23 +42,25 @@ export function FlamePanel(props: { request: Request }): VNode {
   const request = withOptions(props.request, { path: zoom, search: param("search") });
   const answer = useAnswer(withOptions(request, { "min-percent": LEAST_PERCENT }));
   const { result, answered } = answer;
-  const flame = useMemo(() => {
-    const rootPath = (answered?.options.path ?? []) as string[];
-    return (
-      result && (layOutFlame(result, rootPath, zoom) ?? layOutFlame(result, rootPath, rootPath))
-    );
-  }, [result, zoom.join("\n")]);
+  const isInterim = useBriefly(answer.isLoading);
+  const rootPath = (answered?.options.path ?? []) as string[];
+  const shown = isInterim ? rootPath : zoom;
+  const flame = useMemo(
+    () =>
+      result && (layOutFlame(result, rootPath, shown) ?? layOutFlame(result, rootPath, rootPath)),
+    [result, shown.join("\n")],
+  );
   return (
     <Panel request={request} answer={answer} whenEmpty={NO_SAMPLES} status={status(result)}>
       {() =>
         flame && (
           <FlameGraph
             flame={flame}
-            isInterim={answer.isLoading}
+            isInterim={isInterim}
             isSearching={Boolean(answered?.options.search)}
             selectedName={param("select")}
             onSelect={(select) => adjust({ select })}
-            onZoom={(path) => go({ zoom: path, toggle: null })}
+            onZoom={(path) => go({ zoom: path, select: path.at(-1), toggle: null })}
             actions={(name, path) => [zoomAction(path), ...frameActions(file, name)]}
           />
         )
