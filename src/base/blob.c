@@ -54,7 +54,11 @@ strata_error *blob_open(const char *path, struct blob *ret)
     if (descriptor < 0)
         return error_from_errno(errno, "%s", path);
     strata_error *error = load(descriptor, path, ret);
-    close(descriptor);
+    ret->has_descriptor =
+        ret->kind == BLOB_MAPPED && ret->bytes.size > 8 * (size_t)BLOB_RELEASE_STEP;
+    ret->descriptor = descriptor;
+    if (!ret->has_descriptor)
+        close(descriptor);
     return error;
 }
 
@@ -75,8 +79,29 @@ void blob_release(const struct blob *blob, struct bytes part)
     madvise((void *)(part.data - slack), part.size + slack, MADV_DONTNEED);
 }
 
+struct bytes blob_peek(const struct blob *blob, size_t offset, struct blob_window *window)
+{
+    size_t skipped = offset - window->offset;
+    if (blob->has_descriptor &&
+        (offset < window->offset || skipped + sizeof window->bytes / 2 > window->size)) {
+        ssize_t size = pread(blob->descriptor, window->bytes, sizeof window->bytes, (off_t)offset);
+        window->offset = offset;
+        window->size =
+            size == sizeof window->bytes && offset + sizeof window->bytes <= blob->bytes.size
+                ? (size_t)size
+                : 0;
+        skipped = 0;
+    }
+    if (blob->has_descriptor && window->size)
+        return bytes_at(window->bytes + skipped, window->size - skipped);
+    offset = offset < blob->bytes.size ? offset : blob->bytes.size;
+    return bytes_at(blob->bytes.data + offset, blob->bytes.size - offset);
+}
+
 void blob_close(struct blob *blob)
 {
+    if (blob->has_descriptor)
+        close(blob->descriptor);
     if (blob->kind == BLOB_MAPPED)
         munmap((void *)blob->bytes.data, blob->bytes.size);
     else if (blob->kind == BLOB_ALLOCATED)

@@ -9,6 +9,8 @@ enum { BLOB_RELEASE_STEP = 4 << 20 };
 struct blob {
     struct bytes bytes;
     enum { BLOB_BORROWED, BLOB_MAPPED, BLOB_ALLOCATED } kind;
+    bool has_descriptor; /* a large file stays open, for blob_peek() */
+    int descriptor;
 };
 
 /* "-" is standard input. Errors name the path. */
@@ -33,6 +35,16 @@ static inline void blob_read_to(struct blob_reading *reading, size_t offset)
                                          offset - reading->released));
     reading->released = offset;
 }
+
+/* The last bytes peeked at. It starts zeroed. */
+struct blob_window {
+    size_t offset, size;
+    uint8_t bytes[320];
+};
+
+/* The blob's bytes from `offset` on: at least half a window of them, if there are so many. A walk
+ * over the headers of a large file uses this, since touching a page maps many around it. */
+struct bytes blob_peek(const struct blob *blob, size_t offset, struct blob_window *window);
 
 void blob_close(struct blob *blob);
 

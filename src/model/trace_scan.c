@@ -8,10 +8,17 @@
 
 enum { CHUNKS_AHEAD_PER_THREAD = 16 };
 
+struct read_range {
+    const struct blob *blob;
+    const uint8_t *low, *high;
+    size_t size;
+};
+
 struct held_batch {
     struct batch batch;
     const struct chunk *chunk;
     size_t open_runs;
+    struct read_range to_release; /* by the thread that next fills it, to spare the busiest one */
     struct held_batch *next_free, *next_owned;
 };
 
@@ -19,12 +26,6 @@ struct run {
     int64_t ticks; /* of `next` */
     const struct event *next, *end;
     struct held_batch *held;
-};
-
-struct read_range {
-    const struct blob *blob;
-    const uint8_t *low, *high;
-    size_t size;
 };
 
 struct scan_state {
@@ -84,7 +85,8 @@ static strata_error *take_batch(struct scan_state *state, struct held_batch **re
 
 static void release(struct read_range *range)
 {
-    blob_release(range->blob, bytes_at(range->low, (size_t)(range->high - range->low)));
+    if (range->size)
+        blob_release(range->blob, bytes_at(range->low, (size_t)(range->high - range->low)));
     range->size = 0;
 }
 
@@ -105,8 +107,10 @@ static strata_error *retire(struct scan_state *state, struct held_batch *held)
     range->low = range->size ? MIN(range->low, low) : low;
     range->high = range->size ? MAX(range->high, high) : high;
     range->size += chunk->bytes.size;
-    if (range->size >= BLOB_RELEASE_STEP)
-        release(range);
+    if (range->size >= BLOB_RELEASE_STEP) {
+        held->to_release = *range;
+        range->size = 0;
+    }
     return NULL;
 }
 
@@ -195,6 +199,7 @@ static strata_error *decode_chunk(void *context, size_t index, unsigned worker)
     struct scan_state *state = context;
     struct held_batch *held = state->slots.items[index % state->slots.count];
     struct batch *batch = &held->batch;
+    release(&held->to_release);
     held->chunk = state->order.items[index];
     batch->events.count = batch->storage.count = batch->event_count = 0;
     batch->last_ticks = INT64_MIN;
@@ -278,6 +283,7 @@ static void free_state(struct scan_state *state)
     while (state->owned_batches) {
         struct held_batch *held = state->owned_batches;
         state->owned_batches = held->next_owned;
+        release(&held->to_release);
         vec_free(&held->batch.events);
         vec_free(&held->batch.storage);
         free(held);

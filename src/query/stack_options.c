@@ -295,6 +295,12 @@ static strata_error *load_both(struct loader *loader, const char *old_path, cons
     TRY(query_file(query, new_path, &files[SIDE_NEW]));
     if (!loader->request.metric)
         TRY(choose_common_metric(loader, files));
+    if ((strcmp(files[0]->format->name, "folded") == 0) !=
+        (strcmp(files[1]->format->name, "folded") == 0))
+        TRY(notes_add(
+            &query->notes, NOTE_ESTIMATED,
+            "Folded stacks have no unit, so their counts are taken to be samples. If they are "
+            "times or bytes, the two sides do not compare; --normalize compares shares."));
     loader->sum.profile = ret;
     uint32_t new_snapshot = loader->heap.snapshot;
     TRY(query_snapshot_number(query, "old-snapshot", &loader->heap.snapshot));

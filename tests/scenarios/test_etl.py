@@ -79,6 +79,12 @@ class Container(EtlScenario):
         self.assertEqual(times, sorted(times))
         self.assertEqual(rows("events", trace, "--jobs", 7), events)
 
+    def test_a_large_file_is_opened_by_its_headers_alone(self):
+        etl = busy(buffer_size=1 << 20)
+        for cpu in range(3, 40):
+            etl.sample_with_stack(ZERO + cpu, 10, 7, [B, A], cpu=cpu)
+        self.assertEqual(self.folded(etl, "--strict"), {"a;b": 637})
+
     def test_each_clock(self):
         for clock, expected_ms in ((1, 2), (2, 1), (3, 0.005)):
             etl = Etl()

@@ -71,6 +71,16 @@ class Versions(NettraceScenario):
             trace.threads = {}
         self.assertEqual([row["tid"] for row in rows("events", self.save(trace))], [111, 222])
 
+    def test_a_large_file_is_opened_by_its_headers_alone(self):
+        for version in (4, 6):
+            trace = Nettrace(version, 100)
+            for i in range(600):
+                trace.sample(i * MS, 1, [WORK] + [MAIN + i % 200] * 90)
+                trace.event(i * MS, "P", 1, bytes(60_000 + i))
+                trace.flush()
+            self.assertEqual(self.exclusive(with_rundown(trace), "--metric", "samples", "--strict"),
+                             {"App.Work()": 600})
+
     def test_threads_are_merged_by_time(self):
         trace = Nettrace()
         for tid in (1, 2, 3):

@@ -119,7 +119,7 @@ static strata_error *skip_damage(struct etl *etl, const struct logfile *logfile,
 }
 
 static strata_error *add_chunk(struct etl *etl, uint32_t number, struct bytes buffer,
-                               const struct buffer_header *header)
+                               struct bytes head, const struct buffer_header *header)
 {
     struct logfile *logfile = &etl->logfiles.items[number];
     if (header->is_compressed && (logfile->codec == 2 || logfile->codec == 4))
@@ -133,7 +133,9 @@ static strata_error *add_chunk(struct etl *etl, uint32_t number, struct bytes bu
     if (header->filled_size == BUFFER_HEADER_SIZE)
         return NULL;
     struct record_header first;
-    bool has_time = read_first_record(buffer, header, &first) && first.has_time;
+    bool has_time =
+        read_first_record(bytes_at(head.data, MIN(head.size, buffer.size)), header, &first) &&
+        first.has_time;
     return vec_push(&etl->trace.chunks, (struct chunk){has_time ? first.ticks : logfile->zero_ticks,
                                                        logfile->blob, buffer, number});
 }
@@ -151,15 +153,16 @@ strata_error *logfile_index(struct etl *etl, uint32_t number, const struct work 
     const struct logfile *logfile = &etl->logfiles.items[number];
     struct bytes file = logfile->blob->bytes;
     struct blob_reading reading = {logfile->blob};
+    struct blob_window window = {0};
     size_t offset = 0, buffers = 0, notes_before = etl->trace.notes->list.count;
     while (offset < file.size) {
-        struct bytes rest = from(file, offset);
+        struct bytes rest = from(file, offset), head = blob_peek(logfile->blob, offset, &window);
         struct buffer_header header;
-        if (!read_buffer_header(rest, &header) || is_overlong(logfile, rest, &header)) {
+        if (!read_buffer_header(head, &header) || is_overlong(logfile, rest, &header)) {
             TRY(skip_damage(etl, logfile, &offset));
             continue;
         }
-        TRY(add_chunk(etl, number, bytes_at(rest.data, MIN(rest.size, header.stored_size)),
+        TRY(add_chunk(etl, number, bytes_at(rest.data, MIN(rest.size, header.stored_size)), head,
                       &header));
         if (header.stored_size > rest.size)
             return notes_add(

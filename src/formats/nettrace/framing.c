@@ -4,6 +4,7 @@
 
 enum { TAG_NULL = 1, TAG_OBJECT = 4, TAG_PRIVATE_OBJECT = 5, TAG_END = 6 };
 enum { LONGEST_TYPE_NAME = 64, OLD_TRACE_BLOCK_SIZE = 48, TYPE_PREFIX_SIZE = 15 };
+enum { LONGEST_BODY_HEAD = 64 };
 
 #define MAGIC "Nettrace"
 #define SERIALIZATION_SIGNATURE "\x14\0\0\0!FastSerialization.1"
@@ -97,7 +98,8 @@ strata_error *read_preamble(struct cursor *stream, uint32_t *version, struct blo
 static enum block_state take_body(struct cursor *stream, uint32_t size, struct block *block)
 {
     bool is_cut = size > cursor_left(stream);
-    block->body = cursor_split(stream, MIN(size, cursor_left(stream)));
+    block->head = block->body = cursor_split(stream, MIN(size, cursor_left(stream)));
+    block->size = size;
     return is_cut || stream->failed ? BLOCK_CUT : BLOCK_WHOLE;
 }
 
@@ -145,6 +147,32 @@ enum block_state read_block(struct cursor *stream, uint32_t version, struct bloc
     if (state == BLOCK_WHOLE)
         *stream = ahead;
     return state;
+}
+
+enum block_state skim_block(struct cursor *stream, uint32_t version, const struct blob *file,
+                            struct blob_window windows[2], struct block *ret)
+{
+    size_t offset = cursor_offset(stream), aligned = offset / 4 * 4;
+    /* The look at the previous block's closing tag has usually brought this header with it. */
+    windows[0] = windows[1];
+    struct cursor copy = cursor_over(blob_peek(file, aligned, &windows[0]));
+    cursor_skip(&copy, offset - aligned);
+    if (read_block(&copy, version, ret) == BLOCK_CUT &&
+        cursor_left(&ret->head) >= LONGEST_BODY_HEAD &&
+        (ret->kind == BLOCK_EVENTS || ret->kind == BLOCK_STACKS)) {
+        struct cursor ahead = *stream;
+        cursor_seek(&ahead, aligned + cursor_offset(&ret->head));
+        ret->body = cursor_split(&ahead, ret->size);
+        size_t end = cursor_offset(&ahead);
+        struct cursor after = cursor_over(blob_peek(file, end / 4 * 4, &windows[1]));
+        cursor_skip(&after, end % 4);
+        if (!ahead.failed &&
+            (version >= 6 || (cursor_u8(&after) == TAG_END && cursor_skip(&ahead, 1)))) {
+            *stream = ahead;
+            return BLOCK_WHOLE;
+        }
+    }
+    return read_block(stream, version, ret);
 }
 
 void find_next_block(struct cursor *stream, uint32_t version)

@@ -79,15 +79,16 @@ void forget_stacks(struct nettrace *nettrace)
     nettrace->era.labels++;
 }
 
-static strata_error *index_events(struct nettrace *nettrace, struct cursor *body, bool is_cut)
+static strata_error *index_events(struct nettrace *nettrace, const struct block *block, bool is_cut)
 {
+    const struct cursor *body = &block->body;
     /* netperf has its metadata among the events. A fault here is reported when decoding. */
     if (nettrace->version == 3) {
         struct cursor records = *body;
         TRY(index_metadata(nettrace, &records));
     }
     struct chunk chunk = {
-        .first_ticks = record_reader_over(*body, nettrace->version).first_ticks,
+        .first_ticks = record_reader_over(block->head, nettrace->version).first_ticks,
         .blob = nettrace->blob,
         .bytes = bytes_at(body->at, cursor_left(body)),
         .number = (uint32_t)nettrace->event_blocks.count,
@@ -100,9 +101,11 @@ static strata_error *index_events(struct nettrace *nettrace, struct cursor *body
     return vec_push(&nettrace->trace.chunks, chunk);
 }
 
-static strata_error *index_stacks(struct nettrace *nettrace, struct cursor *in)
+static strata_error *index_stacks(struct nettrace *nettrace, struct block *block)
 {
-    uint32_t first_id = cursor_u32(in), count = cursor_u32(in);
+    uint32_t first_id = cursor_u32(&block->head), count = cursor_u32(&block->head);
+    struct cursor *in = &block->body;
+    cursor_skip(in, 8);
     if (count > cursor_left(in) / 4 || count >= NO_INDEX - nettrace->stack_count)
         cursor_fail(in);
     if (in->failed || !count)
@@ -233,11 +236,11 @@ strata_error *index_block(struct nettrace *nettrace, struct block *block, bool i
 {
     switch (block->kind) {
     case BLOCK_EVENTS:
-        return index_events(nettrace, &block->body, is_cut);
+        return index_events(nettrace, block, is_cut);
     case BLOCK_METADATA:
         return index_metadata(nettrace, &block->body);
     case BLOCK_STACKS:
-        return index_stacks(nettrace, &block->body);
+        return index_stacks(nettrace, block);
     case BLOCK_SEQUENCE_POINT:
         return index_sequence_point(nettrace, &block->body);
     case BLOCK_REMOVED_THREADS:

@@ -37,10 +37,12 @@ static strata_error *index_blocks(struct nettrace *nettrace, struct cursor *stre
                                   const struct work *work)
 {
     struct blob_reading reading = {nettrace->blob};
+    struct blob_window windows[2] = {0};
     for (;;) {
         struct block block;
         size_t offset = cursor_offset(stream);
-        enum block_state state = read_block(stream, nettrace->version, &block);
+        enum block_state state =
+            skim_block(stream, nettrace->version, nettrace->blob, windows, &block);
         if (state == BLOCK_WHOLE && block.kind == BLOCK_END) {
             if (!cursor_left(stream))
                 break;
