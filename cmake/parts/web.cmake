@@ -13,7 +13,6 @@ add_custom_command(
   VERBATIM)
 
 strata_embed(strata page_html ${web}/src/page.html)
-strata_embed(strata page_icon ${web}/src/icon.svg)
 strata_embed(strata page_script ${bundled}/page.js)
 strata_embed(strata page_style ${bundled}/page.css)
 strata_embed(strata report_html ${bundled}/report.html)

@@ -9,7 +9,7 @@ struct header {
 
 static const struct header security_headers[] = {
     {"Content-Security-Policy",
-     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+     "default-src 'none'; script-src 'self'; style-src 'self'; img-src data:; "
      "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
      "require-trusted-types-for 'script'"},
     {"X-Content-Type-Options", "nosniff"},

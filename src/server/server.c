@@ -8,7 +8,7 @@
 /* A request's line and headers: a zoomed path names every frame above it. */
 enum { MAX_REQUEST_BYTES = 2 << 20, MAX_CONNECTIONS = 128, IDLE_SECONDS = 60 };
 
-extern const char page_html[], page_script[], page_style[], page_icon[];
+extern const char page_html[], page_script[], page_style[];
 
 static const struct {
     const char *path, *media_type, *text;
@@ -16,7 +16,6 @@ static const struct {
     {"", "text/html; charset=utf-8", page_html},
     {"page.js", "text/javascript; charset=utf-8", page_script},
     {"page.css", "text/css; charset=utf-8", page_style},
-    {"icon.svg", "image/svg+xml", page_icon},
 };
 
 static enum MHD_Result refuse(struct MHD_Connection *connection, unsigned status, const char *cause)
