@@ -1,5 +1,5 @@
 # A thin front for CMake. Each target first installs what it is missing.
-.PHONY: all install uninstall deb tarball demo test test-sanitized lint bench clean
+.PHONY: all install uninstall deb tarball demo test test-sanitized test-threads lint bench clean
 
 PREFIX ?= /usr/local
 JOBS := $(shell nproc)
@@ -39,6 +39,14 @@ test-sanitized:
 	cmake -S . -B build/sanitized -G Ninja -DSTRATA_TESTS=ON -DSTRATA_SANITIZE=address,undefined
 	cmake --build build/sanitized -j $(JOBS)
 	$(CTEST) --test-dir build/sanitized
+
+# Only what runs on several threads. ThreadSanitizer needs a fixed address layout on newer kernels.
+THREADED := test_(work|etl|nettrace|heap_formats|view_server|record_protocol)$$
+test-threads:
+	@scripts/setup build test
+	cmake -S . -B build/threads -G Ninja -DSTRATA_TESTS=ON -DSTRATA_SANITIZE=thread
+	cmake --build build/threads -j $(JOBS) --target strata test_work
+	setarch -R $(CTEST) --test-dir build/threads -R '$(THREADED)'
 
 lint:
 	@scripts/setup build test lint
