@@ -26,7 +26,7 @@ def report(row: Comparison) -> bool:
         goals.append(f"memory ≤ {row.most_memory:.3g}")
         holds &= memory is not None and memory <= row.most_memory
     cells = [row.job, describe(row.ours), f"{row.peer_name}: {describe(row.peer)}", f"{speed:.3g}",
-             "" if memory is None else f"{memory:.2g}",
+             "" if memory is None else f"{memory:.3g}",
              ", ".join(goals) + ("" if holds else " (missed)")]
     print("| " + " | ".join(cells) + " |", flush=True)
     return holds

@@ -22,5 +22,5 @@ def run() -> Iterator[Comparison]:
     for kind in ("clrprofiler", "cperf", "uprof"):
         log = large_log(kind)
         peer = measure("md5sum", log)
-        yield Comparison(f"top, 500 MB {kind} log", measure(STRATA, "top", log), "md5sum", peer,
+        yield Comparison(f"`top`, 500 MB {kind} log", measure(STRATA, "top", log), "md5sum", peer,
                          least_speed=1 / 3)
