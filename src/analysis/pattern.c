@@ -1,5 +1,7 @@
 #include "analysis/pattern.h"
 
+#include <ctype.h>
+
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 #include <strings.h>
@@ -37,6 +39,14 @@ static strata_error *check_braces(const char *whole, struct bytes text)
     return depth ? mistake(whole, outermost, "a { that is never closed") : NULL;
 }
 
+/* Other tools write Type::Method for .NET too. Anywhere else :: must stay as it is, since
+ * PerfView's own rules tell C++ from .NET by it. */
+static bool joins_two_names(struct bytes text, size_t at)
+{
+    return at && at + 2 < text.size && text.data[at] == ':' && text.data[at + 1] == ':' &&
+           isalnum(text.data[at - 1]) && isalpha(text.data[at + 2]);
+}
+
 static void translate(struct bytes text, struct buffer *regex)
 {
     for (size_t i = 0; i < text.size; i++) {
@@ -46,8 +56,7 @@ static void translate(struct bytes text, struct buffer *regex)
             buffer_text(regex, i && text.data[i - 1] == '*' ? "" : ".*");
         } else if (letter == '%') {
             buffer_text(regex, "[.\\w?]*");
-        } else if (letter == ':' && i + 1 < text.size && text.data[i + 1] == ':') {
-            /* Other tools join a .NET type and its method as C++ does. */
+        } else if (joins_two_names(text, i)) {
             buffer_text(regex, "(?:::|\\.)");
             i++;
         } else if (letter == '{' || letter == '}') {
