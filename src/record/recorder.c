@@ -263,6 +263,9 @@ strata_error *record(const struct recording_request *request, struct notes *note
     error = error_first(error, capture_finish(&recorder.trigger));
     close_descriptor(&recorder.profiler_lock);
     enter_stage(&recorder, STAGE_FINISHED);
+    if (!error && !request->program && !recorder.capture.size)
+        error = error_new(STRATA_ERROR_SYSTEM,
+                          "nothing was recorded: the process ended before its trace began");
     if (!error && ret->cause == STOP_DISK)
         error = error_new(STRATA_ERROR_SYSTEM, "stopped early because the disk is almost full");
     if (!error && request->until && !(recorder.capture.news & CAPTURE_SAW_EVENT))

@@ -63,6 +63,12 @@ class Protocol(Recording):
     def record(self, path, *options, **keywords):
         return self.strata("record", "--socket", path, "-o", self.trace, *options, **keywords)
 
+    def test_a_target_that_ends_before_its_trace_begins(self):
+        self.serve(reply(bytes(8)))
+        done = self.strata("record", "--socket", self.folder / "socket", "-o", self.trace, status=3)
+        self.assertIn("nothing was recorded", done.stderr)
+        self.assertFalse(self.trace.exists())
+
     def test_the_trace_is_copied_exactly(self):
         path = self.serve(STARTED + TRACE)
         self.trace.write_bytes(bytes(1 << 20))

@@ -49,6 +49,9 @@ class Recording(cli.Scenario):
         self.addCleanup(process.__exit__, None, None, None)
         self.addCleanup(lambda: process.poll() is None and os.killpg(process.pid, signal.SIGKILL))
         self.assertRegex(process.stderr.readline(), "^Recording ")
+        # The runtime answers before it starts to stream; a target that ends between sends nothing.
+        if "--" not in arguments and self.trace.exists():
+            targets.wait_until(lambda: self.trace.stat().st_size, "the trace begins")
         return process
 
     def finish(self, process, status=0):
