@@ -1,4 +1,5 @@
 """The trace readers on small, dense and long files."""
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -43,8 +44,10 @@ def against_a_part(job: str, whole: Path, part: Path) -> Comparison:
 
 
 def run() -> Iterator[Comparison]:
-    yield against_dotnet_trace("`top`, 578 kB trace", ROOT / "tests/fixtures/recorded/cpu.nettrace",
-                               20, runs=5)
+    # A copy, since the peer leaves a file beside its input.
+    small = cached("small-trace", lambda folder: shutil.copy(
+        ROOT / "tests/fixtures/recorded/cpu.nettrace", folder)) / "cpu.nettrace"
+    yield against_dotnet_trace("`top`, 578 kB trace", small, 20, runs=5)
     dense = dense_trace(10_240_000)
     yield against_dotnet_trace("`top`, 10 million events on 32 threads", dense, 30, runs=1)
     yield against_a_part("`top`, 4 GB nettrace",

@@ -6,7 +6,8 @@ from support.toolchain import dotnet_tool, needs_dotnet, peer
 @needs_dotnet
 class DotnetTrace(Scenario):
     def test_its_conversion_agrees_with_the_trace(self):
-        trace = FIXTURES / "recorded/cpu.nettrace"
+        # A copy, since the peer writes a file beside its input.
+        trace = self.write("cpu.nettrace", (FIXTURES / "recorded/cpu.nettrace").read_bytes())
         peer(dotnet_tool("dotnet-trace"), "convert", trace, "--format", "speedscope",
              "-o", self.folder / "cpu")
         converted = self.folder / "cpu.speedscope.json"
