@@ -91,7 +91,7 @@ static strata_error *consume_all(struct pipeline *pipeline, work_item *consume)
         }
         strata_error *error = slot->error;
         *slot = (struct slot){0};
-        if (!error && consume) {
+        if (!error) {
             pthread_mutex_unlock(&pipeline->lock);
             error = consume(pipeline->context, pipeline->consumed, 0);
             pthread_mutex_lock(&pipeline->lock);
@@ -143,9 +143,4 @@ strata_error *work_pipeline(const struct work *work, size_t count, size_t window
         strata_error_free(pipeline.slots[i].error);
     free(pipeline.slots);
     return error;
-}
-
-strata_error *work_for_each(const struct work *work, size_t count, work_item *item, void *context)
-{
-    return work_pipeline(work, count, count, item, NULL, context);
 }

@@ -22,11 +22,6 @@ MUST_CHECK strata_error *work_step(const struct work *work, const char *stage, u
 /* `worker` is below work_threads(), and no two calls with the same one overlap. */
 typedef strata_error *work_item(void *context, size_t index, unsigned worker);
 
-/* Runs `item` for every index below `count`, spread over the threads. Gives the error of the
- * lowest index that failed. */
-MUST_CHECK strata_error *work_for_each(const struct work *work, size_t count, work_item *item,
-                                       void *context);
-
 /* Runs `prepare` for every index on all threads, and `consume` on the calling thread, in order,
  * each after its `prepare`. `prepare` of index i + `window` starts only after `consume` of i has
  * returned, so results can live in slot `index % window`. The first error in that order ends it. */

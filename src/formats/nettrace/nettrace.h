@@ -15,8 +15,6 @@ MUST_CHECK strata_error *nettrace_stream_new(struct listener listener,
 MUST_CHECK strata_error *nettrace_stream_feed(struct nettrace_stream *stream, struct bytes bytes);
 /* Whether the end marker has come. */
 bool nettrace_stream_is_complete(const struct nettrace_stream *stream);
-/* For its clock and header, once any event has come. */
-const struct trace *nettrace_stream_trace(const struct nettrace_stream *stream);
 /* Accepts NULL. */
 void nettrace_stream_free(struct nettrace_stream *stream);
 

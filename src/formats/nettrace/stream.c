@@ -68,11 +68,6 @@ bool nettrace_stream_is_complete(const struct nettrace_stream *stream)
     return stream->is_complete;
 }
 
-const struct trace *nettrace_stream_trace(const struct nettrace_stream *stream)
-{
-    return &stream->nettrace.trace;
-}
-
 void nettrace_stream_free(struct nettrace_stream *stream)
 {
     if (!stream)

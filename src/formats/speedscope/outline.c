@@ -2,8 +2,6 @@
 
 #include "base/text.h"
 
-enum { RELEASE_STEP = 4 << 20 };
-
 /* Moves to the value of an object's member. */
 static bool enter_member(struct json_reader *reader, const char *name)
 {
@@ -103,7 +101,7 @@ void speedscope_release(const struct strata_file *file, const struct json_reader
                         size_t *released)
 {
     size_t offset = cursor_offset(&reader->cursor);
-    if (offset < *released + RELEASE_STEP)
+    if (offset < *released + BLOB_RELEASE_STEP)
         return;
     blob_release(&file->members.items[0]->blob,
                  bytes_at(file->contents.data + *released, offset - *released));
