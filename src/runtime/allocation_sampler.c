@@ -4,10 +4,8 @@
  * - per-object events, which carry the count and bytes that they stand for;
  * - random samples (.NET 10), one for every 100 KiB on average, weighed by their inverse chance;
  * - ticks, one whenever about 100 kB have been allocated, all charged to the latest object. */
-#include <inttypes.h>
-
-#include "base/text.h"
 #include "model/providers.h"
+#include "runtime/clr_heap_events.h"
 #include "runtime/sampling.h"
 
 enum variant { TICK, RANDOM_SAMPLE, PER_OBJECT };
@@ -19,26 +17,30 @@ struct allocation {
     uint64_t type_id;
 };
 
+/* The frame that stands for a type, and the type's name when the frame was made. */
+struct leaf {
+    uint32_t frame, name;
+};
+
 struct state {
     bool is_counting, is_thinned;
     VEC(uint8_t) best_variants; /* by process */
-    struct idmap leaf_by_name, leaf_by_type_id;
-    struct buffer name;
+    struct clr_types types;
+    VEC(struct leaf) leaves;         /* by type */
     double remainders[MAX_VARIANTS]; /* carried on, so that rounding has no bias */
     bool is_used[MAX_VARIANTS];
 };
 
 static int variant_of(const struct schema *schema, bool is_counting)
 {
-    enum { TICK_ID = 10, OBJECT_HIGH_ID = 20, OBJECT_LOW_ID = 32, RANDOM_ID = 303 };
     enum { FIRST_TICK_WITH_SIZE = 4 };
     if (!schema_is_from(schema, &CLR_PROVIDER))
         return -1;
-    if (schema->id == TICK_ID)
+    if (schema->id == CLR_ALLOCATION_TICK)
         return is_counting && schema->version < FIRST_TICK_WITH_SIZE ? -1 : TICK;
-    if (schema->id == OBJECT_HIGH_ID || schema->id == OBJECT_LOW_ID)
+    if (schema->id == CLR_ALLOCATION_HIGH || schema->id == CLR_ALLOCATION_LOW)
         return PER_OBJECT;
-    return schema->id == RANDOM_ID ? RANDOM_SAMPLE : -1;
+    return schema->id == CLR_ALLOCATION_SAMPLE ? RANDOM_SAMPLE : -1;
 }
 
 static strata_error *start(struct sampling *sampling)
@@ -52,9 +54,8 @@ static strata_error *start(struct sampling *sampling)
 
 static unsigned classify(void *context, const struct schema *schema)
 {
-    enum { BULK_TYPE_ID = 15 };
     const struct state *state = ((struct sampling *)context)->state;
-    if (schema->id == BULK_TYPE_ID && schema_is_from(schema, &CLR_PROVIDER))
+    if (schema->id == CLR_TYPES && schema_is_from(schema, &CLR_PROVIDER))
         return TYPES_TAG;
     return (unsigned)(FIRST_VARIANT_TAG + variant_of(schema, state->is_counting));
 }
@@ -94,54 +95,31 @@ static void read_object(struct cursor *in, const struct event *event, struct all
     ret->bytes = (double)cursor_u64(in);
 }
 
-static strata_error *leaf_of_name(struct sampling *sampling, struct bytes utf16, uint32_t *ret)
+static strata_error *update_leaf(struct sampling *sampling, uint32_t type)
 {
     struct state *state = sampling->state;
-    struct digest key = digest_of(utf16, 0);
-    if ((*ret = idmap_get(&state->leaf_by_name, key.key, key.subkey)) != NO_INDEX)
+    TRY(vec_extend(&state->leaves, type + 1, 0xFF));
+    struct leaf *leaf = &state->leaves.items[type], earlier = *leaf;
+    leaf->name = state->types.list.items[type].name;
+    if (earlier.frame != NO_INDEX && earlier.name == leaf->name)
         return NULL;
-    buffer_clear(&state->name);
-    buffer_utf16(&state->name, utf16);
-    buffer_text(&state->name, utf16.size ? "" : "(unknown type)");
-    TRY(buffer_status(&state->name));
-    TRY(sampling_leaf(sampling, buffer_contents(&state->name), FRAME_TYPE, ret));
-    return idmap_put(&state->leaf_by_name, key.key, key.subkey, *ret);
+    struct bytes name;
+    TRY(clr_type_title(&state->types, type, &name));
+    TRY(sampling_leaf(sampling, name, FRAME_TYPE, &leaf->frame));
+    /* Another thread may have allocated one before the type was described. */
+    struct frame *frames = sampling->profile->frames.items;
+    if (earlier.frame != NO_INDEX && earlier.name == NO_INDEX)
+        frames[earlier.frame].name = frames[leaf->frame].name;
+    return NULL;
 }
 
-static strata_error *leaf_of_type_id(struct sampling *sampling, uint64_t id, uint32_t pid,
-                                     uint32_t *ret)
+static strata_error *name_late_types(struct sampling *sampling)
 {
-    struct state *state = sampling->state;
-    if ((*ret = idmap_get(&state->leaf_by_type_id, id, pid)) != NO_INDEX)
-        return NULL;
-    buffer_clear(&state->name);
-    buffer_printf(&state->name, "TypeID(0x%" PRIx64 ")", id);
-    TRY(sampling_leaf(sampling, buffer_contents(&state->name), FRAME_TYPE, ret));
-    return idmap_put(&state->leaf_by_type_id, id, pid, *ret);
-}
-
-static strata_error *read_types(struct sampling *sampling, const struct event *event)
-{
-    struct state *state = sampling->state;
-    struct frame **frames = &sampling->profile->frames.items;
-    struct cursor in = event_cursor(event);
-    uint32_t left = cursor_u32(&in);
-    for (cursor_skip(&in, 2); left; left--) {
-        uint64_t id = cursor_u64(&in);
-        cursor_skip(&in, 17);
-        struct bytes name = cursor_utf16z(&in);
-        cursor_skip(&in, 8 * (uint64_t)cursor_u32(&in));
-        if (in.failed)
-            break;
-        if (!name.size)
-            continue;
-        uint32_t leaf, earlier = idmap_get(&state->leaf_by_type_id, id, event->pid);
-        TRY(leaf_of_name(sampling, name, &leaf));
-        /* Another thread may have allocated one before the type was described. */
-        if (earlier != NO_INDEX &&
-            bytes_start_with(bytes_of(profile_frame_name(sampling->profile, earlier)), "TypeID("))
-            (*frames)[earlier].name = (*frames)[leaf].name;
-        TRY(idmap_put(&state->leaf_by_type_id, id, event->pid, leaf));
+    const struct state *state = sampling->state;
+    for (uint32_t type = 0; type < state->leaves.count; type++) {
+        struct leaf leaf = state->leaves.items[type];
+        if (leaf.frame != NO_INDEX && leaf.name == NO_INDEX)
+            TRY(update_leaf(sampling, type));
     }
     return NULL;
 }
@@ -154,7 +132,7 @@ static strata_error *handle(void *context, const struct event *event, unsigned t
     struct sampling *sampling = context;
     struct state *state = sampling->state;
     if (tag == TYPES_TAG)
-        return read_types(sampling, event);
+        return clr_types_observe(&state->types, event);
     enum variant variant = (enum variant)(tag - FIRST_VARIANT_TAG);
     struct cursor in = event_cursor(event);
     struct allocation allocation = {0};
@@ -165,9 +143,11 @@ static strata_error *handle(void *context, const struct event *event, unsigned t
     }
     struct pending_sample sample;
     TRY(sample_at(sampling, event, &sample));
-    TRY(variant == PER_OBJECT
-            ? leaf_of_type_id(sampling, allocation.type_id, event->pid, &sample.leaf)
-            : leaf_of_name(sampling, allocation.type_name, &sample.leaf));
+    uint32_t type;
+    TRY(variant == PER_OBJECT ? clr_type_index(&state->types, event->pid, allocation.type_id, &type)
+                              : clr_type_called(&state->types, allocation.type_name, &type));
+    TRY(update_leaf(sampling, type));
+    sample.leaf = state->leaves.items[type].frame;
     double amount =
         (state->is_counting ? allocation.objects : allocation.bytes) + state->remainders[variant];
     sample.weight = llround(amount);
@@ -216,9 +196,8 @@ static void free_state(void *context)
 {
     struct state *state = context;
     vec_free(&state->best_variants);
-    idmap_free(&state->leaf_by_name);
-    idmap_free(&state->leaf_by_type_id);
-    buffer_free(&state->name);
+    clr_types_free(&state->types);
+    vec_free(&state->leaves);
 }
 
 static bool is_fed_by(const char *metric, const struct schema *schema)
@@ -234,6 +213,7 @@ const struct sampler allocation_sampler = {
     .start = start,
     .classify = classify,
     .handle = handle,
+    .flush = name_late_types,
     .refine = refine,
     .free_state = free_state,
 };

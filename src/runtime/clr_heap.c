@@ -189,13 +189,11 @@ static strata_error *add_types(struct clr_reader *reader)
     struct heap *heap = reader->builder.heap;
     for (uint32_t i = 0, index; i < reader->types.list.count; i++) {
         const struct clr_type *type = &reader->types.list.items[i];
-        const char *name = clr_type_name(&reader->types, i);
-        buffer_clear(&reader->text);
-        buffer_printf(&reader->text, UNNAMED_TYPE_PREFIX "%" PRIx64 ")", type->id);
+        struct bytes name;
+        TRY(clr_type_title(&reader->types, i, &name));
         TRY(managed_module_index(&reader->modules, 0, type->module_id, &index));
         const char *module = reader->modules.list.items[index].path;
-        TRY(heap_add_type(heap, bytes_of(name ? name : buffer_string(&reader->text)),
-                          bytes_of(module ? module : ""), HEAP_OBJECT, &index));
+        TRY(heap_add_type(heap, name, bytes_of(module ? module : ""), HEAP_OBJECT, &index));
     }
     uint32_t unnamed = 0;
     for (size_t object = 0; object < heap->object_types.count; object++)

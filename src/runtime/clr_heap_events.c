@@ -1,5 +1,7 @@
 #include "runtime/clr_heap_events.h"
 
+#include <inttypes.h>
+
 #include "base/text.h"
 
 struct bulk_header read_bulk_header(struct cursor *in)
@@ -56,7 +58,7 @@ static strata_error *intern_name(struct clr_types *types, struct bytes utf16, ui
 
 strata_error *clr_type_called(struct clr_types *types, struct bytes name, uint32_t *ret)
 {
-    struct digest key = digest_of(name, 0);
+    struct digest key = name.size ? digest_of(name, 0) : (struct digest){0};
     TRY(clr_type_index(types, key.subkey, key.key, ret));
     uint32_t *known = &types->list.items[*ret].name;
     return *known == NO_INDEX && name.size ? intern_name(types, name, known) : NULL;
@@ -85,10 +87,17 @@ strata_error *clr_types_observe(struct clr_types *types, const struct event *eve
     return NULL;
 }
 
-const char *clr_type_name(const struct clr_types *types, uint32_t index)
+strata_error *clr_type_title(struct clr_types *types, uint32_t index, struct bytes *ret)
 {
-    uint32_t name = types->list.items[index].name;
-    return name == NO_INDEX ? NULL : strset_text(&types->names, name);
+    const struct clr_type *type = &types->list.items[index];
+    *ret = type->name == NO_INDEX ? bytes_of("(unknown type)")
+                                  : strset_bytes(&types->names, type->name);
+    if (type->name != NO_INDEX || !type->id)
+        return NULL;
+    buffer_clear(&types->scratch);
+    buffer_printf(&types->scratch, UNNAMED_TYPE_PREFIX "%" PRIx64 ")", type->id);
+    *ret = buffer_contents(&types->scratch);
+    return buffer_status(&types->scratch);
 }
 
 void clr_types_free(struct clr_types *types)

@@ -64,8 +64,8 @@ MUST_CHECK strata_error *clr_type_index(struct clr_types *types, uint32_t pid, u
 MUST_CHECK strata_error *clr_type_called(struct clr_types *types, struct bytes name, uint32_t *ret);
 /* For CLR_TYPES. */
 MUST_CHECK strata_error *clr_types_observe(struct clr_types *types, const struct event *event);
-/* NULL if unknown. */
-const char *clr_type_name(const struct clr_types *types, uint32_t index);
+/* The type's name, or its id if it has none. Valid until the next call on `types`. */
+MUST_CHECK strata_error *clr_type_title(struct clr_types *types, uint32_t index, struct bytes *ret);
 void clr_types_free(struct clr_types *types);
 
 #endif

@@ -181,9 +181,9 @@ static strata_error *log_pin(struct replay *replay, struct process_replay *proce
     if (in.failed || pin.object.bytes > MAX_HEAP_BYTES ||
         !scope_has_time(&replay->request->scope, pin.object.time_ms))
         return NULL;
-    const char *name = clr_type_name(&replay->types, type);
-    TRY(strset_intern(&replay->list->profile.strings, bytes_of(name ? name : "(unknown type)"),
-                      &pin.object.type));
+    struct bytes name;
+    TRY(clr_type_title(&replay->types, type, &name));
+    TRY(strset_intern(&replay->list->profile.strings, name, &pin.object.type));
     const struct handle *handle =
         pin.history.handle == NO_INDEX ? NULL : &replay->handles.items[pin.history.handle];
     if (handle && handle->address == pin.object.address)
@@ -378,12 +378,12 @@ static strata_error *match_snapshot(struct replay *replay, struct process_replay
 static bool is_same_type(const struct replay *replay, const struct pinned_object *object,
                          uint32_t type)
 {
-    const char *name = clr_type_name(&replay->types, type);
+    const struct clr_type *known = &replay->types.list.items[type];
     const char *listed = profile_string(&replay->list->profile, object->type);
     if (bytes_start_with(bytes_of(listed), UNNAMED_TYPE_PREFIX))
-        return strtoull(listed + strlen(UNNAMED_TYPE_PREFIX), NULL, 16) ==
-               replay->types.list.items[type].id;
-    return !name || strcmp(name, listed) == 0;
+        return strtoull(listed + strlen(UNNAMED_TYPE_PREFIX), NULL, 16) == known->id;
+    return known->name == NO_INDEX ||
+           strcmp(strset_text(&replay->types.names, known->name), listed) == 0;
 }
 
 static strata_error *fill_sites(struct replay *replay, vec_bool *is_needed)

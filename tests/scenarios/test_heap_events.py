@@ -41,6 +41,15 @@ class Clr(Scenario):
             self.assertEqual({name: objects[name]["generation"] for name in generations},
                              generations)
 
+    def test_allocations_and_heaps_spell_types_alike(self):
+        trace = ClrTrace()
+        trace.allocate(0x1000, "Map`2[Key[],List`1[Value]]", "Fill")
+        trace.snapshot(*leaves("Map`2[Key[],List`1[Value]]", 1))
+        path = self.write("a", trace.build())
+        self.assertEqual(list(by_type("heap", "types", path)), ["Map<Key[],List<Value>>"])
+        self.assertEqual([row["name"] for row in rows("top", path, "-m", "alloc", "--by", "type")],
+                         ["Map<Key[],List<Value>>"])
+
     def test_choosing_among_snapshots(self):
         trace = ClrTrace(is_etl=True)
         trace.writer.process(ZERO, 200, "other.exe")
