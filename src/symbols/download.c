@@ -6,9 +6,11 @@
 
 enum { DEFAULT_TIMEOUT_SECONDS = 30, MAX_TRIES = 3, MAX_STALLS = 4, MAX_FILE_GIB = 16 };
 
-/* Windows tools ask with the index in upper case, and .NET's with everything in lower case. A
- * server that is only a folder on Linux knows just one of the spellings. */
+/* Windows tools ask with the index in upper case, and .NET's in lower case. A server that is only
+ * a folder on Linux knows just one of the spellings. */
 enum spelling { AS_NAMED, LOWER_CASE, COMPRESSED, SPELLING_COUNT };
+
+static const char PORTABLE_AGE[] = "FFFFFFFF";
 
 struct server_state {
     const char *failure; /* why it is no longer asked, or NULL */
@@ -41,6 +43,12 @@ static struct store_key key_of(const struct symbol_search *search, size_t attemp
     return search->keys.items[attempt % search->keys.count];
 }
 
+static bool is_portable(const char *index)
+{
+    size_t guid_digits = 32;
+    return strlen(index) > guid_digits && strcmp(index + guid_digits, PORTABLE_AGE) == 0;
+}
+
 static const char *spell_url(struct buffer *url, const char *server,
                              const struct symbol_search *search, size_t attempt)
 {
@@ -48,14 +56,16 @@ static const char *spell_url(struct buffer *url, const char *server,
     struct store_key key = key_of(search, attempt);
     buffer_clear(url);
     buffer_text(url, server);
-    size_t start = url->size;
     const char *parts[] = {key.name, key.index, key.name};
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
         buffer_char(url, '/');
+        size_t at = url->size;
         buffer_url_component(url, parts[i]);
+        /* What a portable PDB has for an age stays in upper case. */
+        size_t kept = is_portable(parts[i]) ? strlen(PORTABLE_AGE) : 0;
+        for (; spelling == LOWER_CASE && at + kept < url->size; at++)
+            url->data[at] = (char)lower_case((uint8_t)url->data[at]);
     }
-    for (size_t i = start; spelling == LOWER_CASE && i < url->size; i++)
-        url->data[i] = (char)lower_case((uint8_t)url->data[i]);
     if (spelling == COMPRESSED && !url->error)
         url->data[url->size - 1] = '_';
     return buffer_string(url);

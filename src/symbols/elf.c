@@ -13,14 +13,20 @@ enum { SMALLEST_PAGE = 4 << 10, LARGEST_PAGE = 64 << 10 };
 /* A function's value: what counts against it among its aliases, or that its name is done. */
 enum { IS_WEAK = 1, PER_UNDERSCORE = 2, IS_LOCAL = 8, HAS_NO_SIZE = 16, NAME_READABLE = 32 };
 
+struct unit {
+    Dwarf_Die die;
+    bool is_measured;
+    uint64_t dropped_end; /* see measure_dropped_code() */
+};
+
 struct elf_file {
     Elf *elf;
-    Elf_Scn *symbols;
+    Elf_Scn *symbols;              /* NULL in a stripped static program */
     bool has_functions, has_units; /* have been read */
     range_table functions;
     Dwarf *dwarf;
     range_table unit_ranges; /* the value is an index in `units` */
-    VEC(Dwarf_Die) units;
+    VEC(struct unit) units;
 };
 
 static strata_error *elf_damage(void)
@@ -47,7 +53,12 @@ static strata_error *find_sections(struct symbol_file *file)
             file->has_lines |=
                 strcmp(name, ".debug_line") == 0 || strcmp(name, ".zdebug_line") == 0;
     }
-    return state->symbols ? NULL : error_bad_input("it has no symbol table, or is cut short");
+    /* libelf shows a file that ends before its section headers as one that has none. */
+    GElf_Ehdr image;
+    if (!gelf_getehdr(state->elf, &image))
+        return elf_damage();
+    return image.e_shoff && !elf_nextscn(state->elf, NULL) ? error_bad_input("it is cut short")
+                                                           : NULL;
 }
 
 static strata_error *open_elf(struct symbol_file *file, const struct symbol_identity *wanted)
@@ -133,7 +144,7 @@ static strata_error *read_functions(struct elf_file *state)
 
 static strata_error *function_at(struct elf_file *state, uint64_t address, struct range **ret)
 {
-    if (!state->has_functions) {
+    if (state->symbols && !state->has_functions) {
         state->has_functions = true;
         strata_error *error = read_functions(state);
         if (error)
@@ -177,10 +188,46 @@ static strata_error *read_units(struct elf_file *state)
                              (struct range){start, (uint32_t)MIN(end - start, UINT32_MAX),
                                             (uint32_t)state->units.count}));
         }
-        TRY(vec_push(&state->units, die));
+        TRY(vec_push(&state->units, (struct unit){die}));
     }
     ranges_finish(&state->unit_ranges);
     return NULL;
+}
+
+/* The lines of functions that the linker dropped stay in the table, from address 0 on, and libdw
+ * sorts them in among the real ones. They end where a run of lines ends but no range of code. */
+static uint64_t measure_dropped_code(const struct elf_file *state, Dwarf_Die *unit)
+{
+    Dwarf_Lines *rows;
+    size_t count;
+    Dwarf_Addr address, dropped_end = 0;
+    if (dwarf_getsrclines(unit, &rows, &count) != 0 ||
+        dwarf_lineaddr(dwarf_onesrcline(rows, 0), &address) != 0 || address)
+        return 0;
+    for (size_t i = 0; i < count; i++) {
+        Dwarf_Line *row = dwarf_onesrcline(rows, i);
+        bool is_end;
+        if (dwarf_lineendsequence(row, &is_end) != 0 || !is_end ||
+            dwarf_lineaddr(row, &address) != 0)
+            continue;
+        const struct range *code = ranges_find(&state->unit_ranges, address - 1);
+        if (!code || code->start + code->size != address)
+            dropped_end = address;
+    }
+    return dropped_end;
+}
+
+/* NULL if no unit has lines for the address that can be trusted. */
+static Dwarf_Die *unit_at(struct elf_file *state, uint64_t address)
+{
+    const struct range *range = ranges_find(&state->unit_ranges, address);
+    if (!range)
+        return NULL;
+    struct unit *unit = &state->units.items[range->value];
+    if (!unit->is_measured)
+        unit->dropped_end = measure_dropped_code(state, &unit->die);
+    unit->is_measured = true;
+    return address < unit->dropped_end ? NULL : &unit->die;
 }
 
 static const char *read_row(Dwarf_Line *row, uint32_t *line)
@@ -227,8 +274,7 @@ static strata_error *find_line(struct symbol_file *file, struct code_place place
         state->has_units = true;
         TRY(read_units(state));
     }
-    const struct range *range = ranges_find(&state->unit_ranges, place.address);
-    Dwarf_Die *unit = range ? &state->units.items[range->value] : NULL;
+    Dwarf_Die *unit = unit_at(state, place.address);
     uint32_t line;
     const char *path = unit ? read_row(dwarf_getsrc_die(unit, place.address), &line) : NULL;
     if (!path)

@@ -3,13 +3,15 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
+#include "base/source.h"
+
 /* No deflate data expands further than this. */
 enum { MAX_RATIO = 1032 };
 
 strata_error *inflate_exactly(struct bytes packed, uint32_t size, struct arena *arena,
                               struct bytes *ret)
 {
-    if (size / MAX_RATIO > packed.size)
+    if (size / MAX_RATIO > packed.size || is_compression_bomb(size, packed.size))
         return error_bad_input("%zu packed bytes claim to hold %u", packed.size, size);
     uint8_t *data = arena_alloc(arena, (size_t)size + 1, 1);
     z_stream stream = {

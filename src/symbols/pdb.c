@@ -2,7 +2,7 @@
 #include "symbols/pdb.h"
 
 enum { INFO_STREAM = 1, DBI_STREAM = 3, NO_STREAM = 0xFFFF, MACHINE_X86 = 0x14C };
-enum { OMAP_TO_SOURCE = 3, SECTION_HEADERS = 5, ORIGINAL_SECTION_HEADERS = 10 };
+enum { OMAP_TO_SOURCE = 3, SECTION_HEADERS = 5, TOKEN_MAP = 6, ORIGINAL_SECTION_HEADERS = 10 };
 enum { SECTION_HEADER_SIZE = 40, NGEN_ALIGNMENT = 0x1000 };
 static const uint32_t CONTRIBUTIONS_V2 = 0xEFFE0000 + 20140516;
 
@@ -78,9 +78,10 @@ static strata_error *check_info(struct pdb *pdb, const struct dbi *dbi,
     if (info.failed)
         return error_bad_input("its info stream is cut short");
     memcpy(found.id, &guid, sizeof guid);
-    /* Tools that edit a PDB after linking, as source indexing does, raise only the first age. */
-    if (dbi->age && dbi->age < found.age)
-        found.age = dbi->age;
+    /* Tools that edit a PDB after linking, as source indexing does, raise only the first age. Old
+     * linkers leave the second at zero, and then any later edition of the PDB will do. */
+    uint32_t linked_age = dbi->age ? dbi->age : wanted->age;
+    found.age = MIN(found.age, linked_age);
     pdb->names_stream = find_names_stream(&info);
     return check_identity(&found, wanted);
 }
@@ -190,6 +191,7 @@ static strata_error *open_pdb(struct symbol_file *file, const struct symbol_iden
     TRY(read_compilands(file, dbi.compilands));
     TRY(read_contributions(pdb, dbi.contributions));
     TRY(read_sections(file, &dbi));
+    TRY(extra_stream(pdb, &dbi, TOKEN_MAP, &pdb->token_map));
     file->description = file->is_managed && wanted->kind != SYMBOLS_IL_PDB ? "NGEN PDB" : "PDB";
     return NULL;
 }

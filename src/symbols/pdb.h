@@ -34,6 +34,7 @@ struct pdb {
     bool is_x86;
     uint32_t names_stream, records_stream;
     struct bytes address_map;  /* pairs of an address in the optimised image and the original */
+    struct bytes token_map;    /* by a method's row here, its row in the finished assembly */
     range_table sections;      /* by original address; the value is the section's number */
     range_table contributions; /* the value is the compiland */
     VEC(struct compiland) compilands;

@@ -13,9 +13,11 @@ enum record_kind {
     S_SEPCODE = 0x1132,
     S_LPROC32_ID = 0x1146,
     S_GPROC32_ID = 0x1147,
+    S_LPROC32_DPC = 0x1155,
+    S_LPROC32_DPC_ID = 0x1156,
 };
 
-enum { PUBLIC_IS_CODE = 1 | 2 };
+enum { PUBLIC_IS_CODE = 1 | 2, TOKEN_ROW = 0xFFFFFF };
 
 /* Which of several symbols at one place is kept, and what state its name is in. */
 enum rank { RANK_FUNCTION, RANK_THUNK, RANK_PUBLIC_CODE, RANK_PUBLIC_DATA, RANK_READABLE };
@@ -72,6 +74,8 @@ static strata_error *read_function(struct record *record, range_table *functions
     case S_GPROC32:
     case S_LPROC32_ID:
     case S_GPROC32_ID:
+    case S_LPROC32_DPC:
+    case S_LPROC32_DPC_ID:
         range = read_procedure(body);
         range.value = RANK_FUNCTION;
         break;
@@ -260,6 +264,15 @@ strata_error *pdb_function(struct symbol_file *file, uint64_t address, struct by
     return NULL;
 }
 
+/* Some compilers renumber the methods after they have written their symbols. */
+static uint32_t final_token(const struct pdb *pdb, uint32_t token)
+{
+    size_t row = token & TOKEN_ROW;
+    if (row >= pdb->token_map.size / 4)
+        return token;
+    return (token & ~(uint32_t)TOKEN_ROW) | load_u32(pdb->token_map.data + 4 * row);
+}
+
 static strata_error *read_il_methods(struct pdb *pdb, uint32_t compiland)
 {
     struct cursor records;
@@ -271,7 +284,8 @@ static strata_error *read_il_methods(struct pdb *pdb, uint32_t compiland)
         if (record.body.failed)
             return bad_record(pdb->compilands.items[compiland].stream, &records);
         TRY(vec_push(&pdb->il_methods, (struct il_method){method.start, compiland}));
-        TRY(idmap_put(&pdb->il_method_ids, method.value, 0, (uint32_t)pdb->il_methods.count - 1));
+        TRY(idmap_put(&pdb->il_method_ids, final_token(pdb, method.value), 0,
+                      (uint32_t)pdb->il_methods.count - 1));
     }
     return records.failed ? bad_record(pdb->compilands.items[compiland].stream, &records) : NULL;
 }

@@ -4,7 +4,7 @@ import os
 import random
 
 from support.cli import IS_SANITIZED, ROOT, rows
-from support.linux_trace import KERNEL, LinuxTrace, linux_library
+from support.linux_trace import KERNEL, LinuxTrace, describe_library, linux_library
 from support.native import SOURCES, SymbolScenario, symbolize
 from support.symbol_server import SymbolServer
 from support.toolchain import build_dotnet, check, needs_dotnet, peer
@@ -70,6 +70,25 @@ class Elf(LinuxScenario):
             self.assertEqual(self.counts(trace, "--symbols", self.folder / "path"),
                              {**area, "libshapes.so!(anonymous namespace)::hidden(int)": 1})
             path.unlink()
+
+    def test_a_file_with_no_symbols_at_all_is_stripped_and_not_damaged(self):
+        trace = self.trace_of([[self.library.address_of("start")]])
+        self.objcopy("traces/libshapes.so", "--strip-sections")
+        self.assertEqual(self.verdict(trace)["status"], "stripped")
+
+    def test_code_never_gets_the_lines_of_a_function_that_the_linker_dropped(self):
+        source = self.write("a.c", "static volatile int v;\n"
+                            '__attribute__((visibility("hidden"))) void dropped(void) {\n'
+                            + "v += 3;\n" * 400 + "}\nvoid early(void) { v++; }\n"
+                            + "void filler(void) {" + "v += 5;" * 400 + "}\n"
+                            + "void late(void) { v--; }\n")
+        path = self.write("traces/libshapes.so", b"")
+        check("cc", "-g", "-shared", "-nostdlib", "-ffunction-sections", source, "-o", path,
+              "-Wl,--gc-sections,--build-id")
+        library = describe_library(path)
+        trace = self.trace_of([[library.address_of(name)] for name in ("early", "late")], library)
+        self.assertEqual(self.counts(trace, "--by", "line"),
+                         {"libshapes.so!early": 1, f"{source}:406": 1})
 
     def test_only_a_named_server_is_asked(self):
         trace = self.trace_of([[self.library.address_of("start")]])

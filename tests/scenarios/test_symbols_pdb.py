@@ -114,6 +114,9 @@ class LinkedPdbs(SymbolScenario):
         streams[1] = streams[1][:8] + struct.pack("<I", image.age + 1) + streams[1][12:]
         self.write("Shapes.pdb", pdb_writer.pack_streams(streams))
         self.assertEqual(self.counts(trace), {"Shapes!start": 1})
+        streams[3] = streams[3][:8] + bytes(4) + streams[3][12:]  # an old linker's age
+        self.write("Shapes.pdb", pdb_writer.pack_streams(streams))
+        self.assertEqual(self.counts(trace), {"Shapes!start": 1})
 
     def test_damage_costs_only_that_module(self):
         image = windows_image()
@@ -198,6 +201,10 @@ class WrittenPdbs(SymbolScenario):
         self.assertEqual(self.counts(trace), {"a!A.Two(Int32)": 3, "a!B.M()": 1, "a!?": 1})
         self.assertEqual(self.counts(trace, "--by", "line"),
                          {"A.cs:20": 1, "A.cs:21": 1, "A.cs:25": 1, "a!B.M()": 1, "a!?": 1})
+
+    def test_methods_that_the_compiler_renumbered(self):
+        self.write_il_pdb(token_map=[0, 2, 1])
+        self.assertEqual(self.counts(self.ngen_trace(), "--by", "line")["A.cs:3"], 3)
 
     def test_a_pdb_cannot_have_any_file_shown(self):
         trace = self.ngen_trace()

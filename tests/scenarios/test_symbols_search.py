@@ -11,8 +11,8 @@ from support import pdb_writer
 from support.cli import STRATA, notes, result, rows, strata
 from support.etl_writer import MS, ZERO, Etl
 from support.native import BASE, SymbolScenario, windows_image, windows_trace
-from support.symbol_server import SymbolServer, half, hang_up, redirect, silence, status
-from support.toolchain import check
+from support.symbol_server import (SymbolServer, half, hang_up, make_certificate, redirect,
+                                   silence, status)
 
 NAMED, UNNAMED = {"Shapes!start": 1}, {"Shapes!?": 1}
 
@@ -109,6 +109,19 @@ class Servers(Search):
             self.assertEqual((self.cache / self.key).read_bytes(), self.pdb)
             (self.cache / self.key).unlink()
 
+    def test_a_portable_pdb_is_asked_for_as_dotnet_spells_it(self):
+        guid = "497B72F6390A44FC878E5A2D63B6CC4B"
+        self.write("traces/Foo.ni.pdb", pdb_writer.pdb(
+            self.image.guid, [(0, 16)], has_headers=False,
+            compilands=[((1, 0, 16), b"", pdb_writer.lines(1, 0, 16, [(0, 0)], True))],
+            publics=[pdb_writer.public("A.M()$##6000001", 1, 0)]))
+        trace = self.write("traces/app.etl", windows_trace([[0x1000]], {
+            "pdb": (self.image.guid, 1, "Foo.ni.pdb"), "il_pdb": (guid, 1, "Foo.pdb")}))
+        server = SymbolServer(self, {})
+        self.counts(trace, "--by", "line", *self.through(server))
+        self.assertIn(f"Foo.pdb/{guid}FFFFFFFF/Foo.pdb", server.requests)
+        self.assertIn(f"foo.pdb/{guid.lower()}FFFFFFFF/foo.pdb", server.requests)
+
     def test_redirects(self):
         storage = SymbolServer(self, {"blob": self.pdb})
         server = SymbolServer(self, {self.key: redirect("/next"),
@@ -117,14 +130,13 @@ class Servers(Search):
 
     @unittest.skipUnless(shutil.which("openssl"), "openssl is not installed")
     def test_https_needs_a_trusted_certificate_and_is_never_left(self):
-        pem = self.folder / "server.pem"
-        check("openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256",
-              "-nodes", "-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1",
-              "-keyout", pem, "-out", pem)
+        pem = make_certificate(self.folder / "server.pem")
         plain = SymbolServer(self, {self.key: self.pdb})
         server = SymbolServer(self, {self.key: [redirect(f"{plain.url}/{self.key}"), self.pdb]},
                               certificate=pem)
         self.assertIn("certificate", self.verdict(self.trace, *self.through(server))["detail"])
+        os.environ["SSL_CERT_FILE"] = str(self.folder / "absent.pem")
+        self.assertIn("SSL_CERT_FILE", self.verdict(self.trace, *self.through(server))["detail"])
         os.environ["SSL_CERT_FILE"] = str(pem)
         self.assertIn("redirect", self.verdict(self.trace, *self.through(server))["detail"])
         self.assertEqual(self.counts(self.trace, *self.through(server)), NAMED)

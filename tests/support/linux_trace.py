@@ -27,9 +27,13 @@ class Library:
 
 
 def linux_library(linker: str = "lld", *flags: str) -> Library:
-    path = build("linux", ["-O0", "-g", "-fPIC", *flags],
-                 ["clang", "-shared", "-nostdlib", f"-fuse-ld={linker}", "-Wl,--build-id=sha1",
-                  "-o", "{}/libshapes.so"]) / "libshapes.so"
+    return describe_library(build(
+        "linux", ["-O0", "-g", "-fPIC", *flags],
+        ["clang", "-shared", "-nostdlib", f"-fuse-ld={linker}", "-Wl,--build-id=sha1",
+         "-o", "{}/libshapes.so"]) / "libshapes.so")
+
+
+def describe_library(path: Path) -> Library:
     text = check("llvm-readelf", "--notes", "--program-headers", "--symbols", path)
     offset, address = re.findall(r"LOAD +(\w+) (\w+) .* R E", text)[0]
     functions = {name: range(int(start, 16), int(start, 16) + int(size))

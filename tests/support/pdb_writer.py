@@ -88,7 +88,7 @@ def section_headers(sections):
 
 
 def pdb(guid, sections, age=1, publics=(), compilands=(), source="a.c", has_headers=True,
-        address_map=(), moved_sections=()):
+        address_map=(), moved_sections=(), token_map=()):
     """`sections` are pairs of an address and a size. A compiland is its contribution (section,
     offset, size), its symbol records and its line tables. `address_map` has pairs of an address in
     the optimised image, whose sections are `moved_sections`, and the original one."""
@@ -117,6 +117,8 @@ def pdb(guid, sections, age=1, publics=(), compilands=(), source="a.c", has_head
     extra = [NO_STREAM] * 11
     if has_headers:
         extra[5] = add_stream(section_headers(moved_sections or sections))
+    if token_map:
+        extra[6] = add_stream(numbers(token_map))
     if address_map:
         extra[3] = add_stream(numbers(sum(address_map, ())))
         extra[10] = add_stream(section_headers(sections))

@@ -4,6 +4,16 @@ import threading
 import urllib.parse
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from support.toolchain import check
+
+
+def make_certificate(path):
+    """A key and a self-signed certificate for loopback, in one file."""
+    check("openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256",
+          "-nodes", "-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1,DNS:localhost",
+          "-keyout", path, "-out", path)
+    return path
+
 
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
