@@ -91,17 +91,29 @@ static strata_error *keep_output(void *context, struct bytes contents)
     return buffer_status(answer);
 }
 
+static strata_error *run_on_unchanged_files(struct request *request)
+{
+    struct file_watch *watch = &request->server->watch;
+    TRY(file_watch_check(watch, &request->workspace));
+    strata_error *error = query_run(&request->query);
+    strata_error *change = file_watch_check(watch, &request->workspace);
+    if (change) {
+        strata_error_free(error);
+        return change;
+    }
+    /* Damage in a file is often why the question could not be answered. */
+    if (error)
+        strata_error_free(query_gather_notes(&request->query));
+    return error;
+}
+
 static strata_error *run_in_turn(struct request *request, int socket)
 {
     struct query *query = &request->query;
     struct job job = {&request->server->jobs, query->command->name, &request->workspace, socket};
     strata_error *error = job_begin(&job, &query->work);
-    if (!error) {
-        error = query_run(query);
-        /* Damage in a file is often why the question could not be answered. */
-        if (error)
-            strata_error_free(query_gather_notes(query));
-    }
+    if (!error)
+        error = run_on_unchanged_files(request);
     job_end(&job);
     if (error && job.is_overdue) {
         strata_error_free(error);

@@ -92,6 +92,7 @@ strata_error *server_start(struct server *server)
     server->jobs.time_limit = server->time_limit;
     TRY(token_create(&server->token));
     TRY(token_create(&server->ticket));
+    TRY(file_watch_start(&server->watch, server->opened));
     int listener;
     TRY(listener_open(server->address, server->port, &listener));
     warm_up_start(server);
@@ -115,6 +116,7 @@ void server_stop(struct server *server)
     if (server->daemon)
         MHD_stop_daemon(server->daemon);
     warm_up_finish(&server->warm_up);
+    file_watch_stop(&server->watch);
     vec_free(&server->host_names);
     vec_free(&server->given_to_all);
 }

@@ -4,6 +4,7 @@
 #define STRATA_SERVER_SERVER_H
 
 #include "query/query.h"
+#include "server/file_watch.h"
 #include "server/guard.h"
 #include "server/listener.h"
 #include "server/warm_up.h"
@@ -22,6 +23,7 @@ struct server {
     /* Leads to the token once. It is for a browser's command line, which other users can read. */
     struct token ticket;
     atomic_bool is_ticket_valid;
+    struct file_watch watch;
     struct jobs jobs;
     struct warm_up warm_up;
     struct MHD_Daemon *daemon;

@@ -72,6 +72,30 @@ class ServerScenario(cli.Scenario):
         self.assertIn(cause, json.loads(response.text)["error"])
 
 
+class ChangingFiles(ServerScenario):
+    def test_a_cut_or_overwritten_file_is_refused_and_the_others_are_still_served(self):
+        other = (cli.FIXTURES / "recorded/events.nettrace").read_bytes()
+        whole = CPU.read_bytes()
+        for contents in (b"", whole[:len(whole) // 2], whole[:-20], other + bytes(len(whole))):
+            trace = self.write("app.nettrace", whole)
+            server = self.serve(trace, BEFORE)
+            server.json("api/top?file=1")
+            trace.write_bytes(contents)
+            for command in ("top", "events"):
+                self.assertRefused(server.get(f"api/{command}?file=1"), 422, "cut or overwritten")
+            self.assertTrue(server.json("api/heap/types?file=2")["rows"])
+
+    def test_a_file_may_grow_or_be_replaced_by_another(self):
+        trace = self.write("app.nettrace", CPU.read_bytes())
+        server = self.serve(trace)
+        before = server.json("api/top?file=1")
+        with trace.open("ab") as file:
+            file.write(b"more")
+        self.assertEqual(server.json("api/top?file=1"), before)
+        self.write("new", b"").replace(trace)
+        self.assertEqual(server.json("api/top?file=1"), before)
+
+
 class Routes(ServerScenario):
     def test_answers_are_the_command_lines(self):
         server = self.serve(CPU, BEFORE, AFTER)

@@ -1,0 +1,94 @@
+#include "server/file_watch.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/idmap.h"
+
+enum { FINGERPRINTED_SIZE = 4096 };
+
+/* For the signal handler. */
+static struct file_watch *running;
+static size_t page_size;
+
+static void on_bus_error(int number, siginfo_t *fault, void *context)
+{
+    (void)context;
+    atomic_bool *has_shrunk = &running->has_other_shrunk;
+    for (size_t i = 0; i < running->mappings.count; i++) {
+        struct watched_mapping *mapping = &running->mappings.items[i];
+        if ((uintptr_t)fault->si_addr - (uintptr_t)mapping->bytes.data < mapping->bytes.size)
+            has_shrunk = &mapping->has_shrunk;
+    }
+    *has_shrunk = true;
+    char *page = (char *)fault->si_addr - (uintptr_t)fault->si_addr % page_size;
+    if (fault->si_code != BUS_ADRERR ||
+        mmap(page, page_size, PROT_READ | PROT_WRITE, MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS, -1,
+             0) == MAP_FAILED)
+        sigaction(number, &running->before, NULL);
+}
+
+/* Another recording differs at both ends. Its time of change would also count mere growth. */
+static uint64_t fingerprint_of(struct bytes bytes)
+{
+    size_t size = MIN(bytes.size, FINGERPRINTED_SIZE);
+    uint64_t head = digest_of(bytes_at(bytes.data, size), 0).key;
+    return digest_of(bytes_at(bytes.data + bytes.size - size, size), head).key;
+}
+
+static strata_error *add_members(struct file_watch *watch, const struct strata_file *file,
+                                 struct member *const *members, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        struct bytes bytes = members[i]->blob.bytes;
+        if (members[i]->blob.kind == BLOB_MAPPED)
+            TRY(vec_push(&watch->mappings,
+                         (struct watched_mapping){file, bytes, fingerprint_of(bytes)}));
+    }
+    return NULL;
+}
+
+strata_error *file_watch_start(struct file_watch *watch, const struct workspace *opened)
+{
+    for (size_t i = 0; i < opened->files.count; i++) {
+        const struct strata_file *file = opened->files.items[i];
+        TRY(add_members(watch, file, file->members.items, file->members.count));
+        TRY(add_members(watch, file, file->source.archives.items, file->source.archives.count));
+    }
+    running = watch;
+    page_size = (size_t)sysconf(_SC_PAGESIZE);
+    sigaction(SIGBUS, &(struct sigaction){.sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO},
+              &watch->before);
+    return NULL;
+}
+
+void file_watch_stop(struct file_watch *watch)
+{
+    if (running)
+        sigaction(SIGBUS, &watch->before, NULL);
+    running = NULL;
+    vec_free(&watch->mappings);
+}
+
+static strata_error *check_file(struct file_watch *watch, const struct strata_file *file)
+{
+    for (size_t i = 0; i < watch->mappings.count; i++) {
+        struct watched_mapping *mapping = &watch->mappings.items[i];
+        if (mapping->file == file &&
+            (fingerprint_of(mapping->bytes) != mapping->fingerprint || mapping->has_shrunk))
+            return error_bad_input("%s was cut or overwritten while it was open; start `strata "
+                                   "view` again to read it as it is now",
+                                   file->path);
+    }
+    return NULL;
+}
+
+strata_error *file_watch_check(struct file_watch *watch, const struct workspace *files)
+{
+    for (size_t i = 0; i < files->files.count; i++)
+        TRY(check_file(watch, files->files.items[i]));
+    if (watch->has_other_shrunk)
+        return error_bad_input("a symbol file or another input shrank while it was open; start "
+                               "`strata view` again");
+    return NULL;
+}

@@ -1,0 +1,34 @@
+/* Notices that an opened file was cut or overwritten. Files are mapped, so the first would end the
+ * server with SIGBUS and the second would mix two files into one answer.
+ *
+ * While a watch runs, pages that a file has lost read as zeros; the answer that was worked out from
+ * them must be thrown away. Adding to a file, renaming it or deleting it changes nothing. A program
+ * has one watch at a time. */
+#ifndef STRATA_SERVER_FILE_WATCH_H
+#define STRATA_SERVER_FILE_WATCH_H
+
+#include <signal.h>
+#include <stdatomic.h>
+
+#include "query/workspace.h"
+
+struct watched_mapping {
+    const struct strata_file *file;
+    struct bytes bytes;
+    uint64_t fingerprint;
+    atomic_bool has_shrunk;
+};
+
+struct file_watch {
+    VEC(struct watched_mapping) mappings;
+    atomic_bool has_other_shrunk; /* a file that was mapped later, such as a symbol file */
+    struct sigaction before;
+};
+
+/* `watch` starts zeroed and must not move. Stop it even if this fails. */
+MUST_CHECK strata_error *file_watch_start(struct file_watch *watch, const struct workspace *opened);
+void file_watch_stop(struct file_watch *watch);
+/* An error if any of these files has changed. Any thread may ask. */
+MUST_CHECK strata_error *file_watch_check(struct file_watch *watch, const struct workspace *files);
+
+#endif
