@@ -1,13 +1,15 @@
-/* What the statically linked program has in place of two things that cannot be linked so. The
+/* What the statically linked program has in place of the things that cannot be linked so. The
  * linker is pointed at these in cmake/parts/static.cmake. */
-#include <stddef.h>
+#include <nss.h>
 
-int without_tls(void);
+#include "base/curl_library.h"
+
+long left_out(void);
 void *__wrap_dlopen(const char *path, int flags);
-const char *__wrap_dlerror(void);
+strata_error *__wrap_curl_library_load(struct curl_library *ret);
 
-/* For all of GnuTLS. The server speaks no TLS, but libmicrohttpd sets it up and tears it down. */
-int without_tls(void)
+/* For every function of the libraries that are left out. They are only set up and torn down. */
+long left_out(void)
 {
     return 0;
 }
@@ -20,7 +22,22 @@ void *__wrap_dlopen(const char *path, int flags)
     return NULL;
 }
 
-const char *__wrap_dlerror(void)
+/* Kerberos is left out, so a SOCKS proxy must not be offered it. */
+static CURL *new_transfer(void)
 {
-    return "the program from the tarball cannot load it; the one from the .deb or from source can";
+    CURL *handle = curl_easy_init();
+    if (handle)
+        curl_easy_setopt(handle, CURLOPT_SOCKS5_AUTH, (long)CURLAUTH_BASIC);
+    return handle;
+}
+
+#define LINK(name) .name = curl_##name,
+
+strata_error *__wrap_curl_library_load(struct curl_library *ret)
+{
+    /* The C library has these two inside it, and would load any other way to look up a host. */
+    __nss_configure_lookup("hosts", "files dns");
+    *ret = (struct curl_library){CURL_FUNCTIONS(LINK)};
+    ret->easy_init = new_transfer;
+    return NULL;
 }

@@ -1,49 +1,19 @@
-/* libcurl is loaded on first use. Linking it would add its thirty libraries to the start of every
- * command, and few commands download anything. */
 #include "base/http.h"
 
-#define CURL_DISABLE_TYPECHECK
-#include <curl/curl.h>
-#include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/curl_library.h"
 #include "base/work.h"
 
 enum { MAX_REDIRECTS = 10, LEAST_PROGRESS = 1000, WAIT_MS = 100 };
 
-#define CURL_FUNCTIONS(F)                                                                          \
-    F(easy_init)                                                                                   \
-    F(easy_setopt)                                                                                 \
-    F(easy_getinfo)                                                                                \
-    F(easy_strerror)                                                                               \
-    F(easy_cleanup)                                                                                \
-    F(multi_init)                                                                                  \
-    F(multi_add_handle)                                                                            \
-    F(multi_remove_handle)                                                                         \
-    F(multi_perform)                                                                               \
-    F(multi_poll)                                                                                  \
-    F(multi_info_read)                                                                             \
-    F(multi_cleanup)
-#define DECLARE(name) __typeof__(curl_##name) *(name);
-#define LOAD(name) is_whole &= !!(client->name = dlsym(library, "curl_" #name));
-
 struct http_client {
-    CURL_FUNCTIONS(DECLARE)
+    struct curl_library curl;
     CURLM *multi;
     double timeout_seconds;
     struct fetch *fetches[MAX_FETCHES];
 };
-
-static strata_error *load_library(struct http_client *client)
-{
-    void *library = dlopen("libcurl.so.4", RTLD_LAZY);
-    if (!library)
-        return error_new(STRATA_ERROR_SYSTEM, "downloading needs libcurl: %s", dlerror());
-    bool is_whole = true;
-    CURL_FUNCTIONS(LOAD)
-    return is_whole ? NULL : error_new(STRATA_ERROR_SYSTEM, "downloading needs a newer libcurl");
-}
 
 strata_error *http_client_new(double timeout_seconds, struct http_client **ret)
 {
@@ -51,9 +21,11 @@ strata_error *http_client_new(double timeout_seconds, struct http_client **ret)
     struct http_client *client = calloc(1, sizeof *client);
     TRY(allocated(client));
     client->timeout_seconds = timeout_seconds;
-    strata_error *error = load_library(client);
+    strata_error *error = curl_library_load(&client->curl);
+    if (!error && client->curl.global_init(CURL_GLOBAL_DEFAULT))
+        error = error_new(STRATA_ERROR_SYSTEM, "libcurl cannot be started");
     if (!error) {
-        client->multi = client->multi_init();
+        client->multi = client->curl.multi_init();
         error = allocated(client->multi);
     }
     if (error)
@@ -66,8 +38,8 @@ strata_error *http_client_new(double timeout_seconds, struct http_client **ret)
 static struct fetch *end_fetch(struct http_client *client, size_t slot)
 {
     struct fetch *fetch = client->fetches[slot];
-    client->multi_remove_handle(client->multi, fetch->handle);
-    client->easy_cleanup(fetch->handle);
+    client->curl.multi_remove_handle(client->multi, fetch->handle);
+    client->curl.easy_cleanup(fetch->handle);
     client->fetches[slot] = NULL;
     return fetch;
 }
@@ -80,14 +52,14 @@ void http_client_free(struct http_client *client)
         if (client->fetches[slot])
             end_fetch(client, slot);
     }
-    client->multi_cleanup(client->multi);
+    client->curl.multi_cleanup(client->multi);
     free(client);
 }
 
 static long number_of(const struct fetch *fetch, CURLINFO which)
 {
     long number = 0;
-    fetch->client->easy_getinfo(fetch->handle, which, &number);
+    fetch->client->curl.easy_getinfo(fetch->handle, which, &number);
     return number;
 }
 
@@ -98,7 +70,7 @@ static size_t receive(char *data, size_t one, size_t size, void *context)
     if (number_of(fetch, CURLINFO_RESPONSE_CODE) != 200)
         return 0;
     curl_off_t expected = 0;
-    fetch->client->easy_getinfo(fetch->handle, CURLINFO_CONTENT_LENGTH_DOWNLOAD_T, &expected);
+    fetch->client->curl.easy_getinfo(fetch->handle, CURLINFO_CONTENT_LENGTH_DOWNLOAD_T, &expected);
     fetch->expected_size = expected > 0 ? (uint64_t)expected : 0;
     fetch->size += size;
     strata_error *error = fetch->receive(fetch->context, bytes_at(data, size));
@@ -112,21 +84,21 @@ static size_t receive(char *data, size_t one, size_t size, void *context)
 static bool configure(struct http_client *client, CURL *handle, const char *url,
                       struct fetch *fetch)
 {
-    bool is_secure = strncasecmp(url, "https:", 6) == 0;
+    long protocols = CURLPROTO_HTTPS | (strncasecmp(url, "https:", 6) == 0 ? 0 : CURLPROTO_HTTP);
     /* libcurl leaves this variable to its callers. */
     const char *authorities = getenv("SSL_CERT_FILE");
-    if (authorities && *authorities && client->easy_setopt(handle, CURLOPT_CAINFO, authorities))
+    if (authorities && *authorities &&
+        client->curl.easy_setopt(handle, CURLOPT_CAINFO, authorities))
         return false;
-    return !client->easy_setopt(handle, CURLOPT_URL, url) &&
-           !client->easy_setopt(handle, CURLOPT_PROTOCOLS_STR,
-                                is_secure ? "https" : "http,https") &&
-           !client->easy_setopt(handle, CURLOPT_FOLLOWLOCATION, 1L) &&
-           !client->easy_setopt(handle, CURLOPT_MAXREDIRS, (long)MAX_REDIRECTS) &&
-           !client->easy_setopt(handle, CURLOPT_NOSIGNAL, 1L) &&
-           !client->easy_setopt(handle, CURLOPT_ACCEPT_ENCODING, "") &&
-           !client->easy_setopt(handle, CURLOPT_USERAGENT, "strata/" STRATA_VERSION) &&
-           !client->easy_setopt(handle, CURLOPT_WRITEFUNCTION, receive) &&
-           !client->easy_setopt(handle, CURLOPT_WRITEDATA, fetch);
+    return !client->curl.easy_setopt(handle, CURLOPT_URL, url) &&
+           !client->curl.easy_setopt(handle, CURLOPT_PROTOCOLS, protocols) &&
+           !client->curl.easy_setopt(handle, CURLOPT_FOLLOWLOCATION, 1L) &&
+           !client->curl.easy_setopt(handle, CURLOPT_MAXREDIRS, (long)MAX_REDIRECTS) &&
+           !client->curl.easy_setopt(handle, CURLOPT_NOSIGNAL, 1L) &&
+           !client->curl.easy_setopt(handle, CURLOPT_ACCEPT_ENCODING, "") &&
+           !client->curl.easy_setopt(handle, CURLOPT_USERAGENT, "strata/" STRATA_VERSION) &&
+           !client->curl.easy_setopt(handle, CURLOPT_WRITEFUNCTION, receive) &&
+           !client->curl.easy_setopt(handle, CURLOPT_WRITEDATA, fetch);
 }
 
 strata_error *http_start(struct http_client *client, const char *url, struct fetch *fetch)
@@ -138,14 +110,14 @@ strata_error *http_start(struct http_client *client, const char *url, struct fet
         .receive = fetch->receive,
         .context = fetch->context,
         .client = client,
-        .handle = client->easy_init(),
+        .handle = client->curl.easy_init(),
         .deadline = monotonic_seconds() + client->timeout_seconds,
     };
     TRY(allocated(fetch->handle));
     if (!configure(client, fetch->handle, url, fetch) ||
-        client->multi_add_handle(client->multi, fetch->handle)) {
-        client->easy_cleanup(fetch->handle);
-        return error_new(STRATA_ERROR_SYSTEM, "downloading needs libcurl 7.85 or later");
+        client->curl.multi_add_handle(client->multi, fetch->handle)) {
+        client->curl.easy_cleanup(fetch->handle);
+        return error_new(STRATA_ERROR_SYSTEM, "libcurl cannot start a download");
     }
     client->fetches[slot] = fetch;
     return NULL;
@@ -179,15 +151,19 @@ static enum fetch_outcome judge(struct fetch *fetch, CURLcode code)
         what = "cannot be reached";
         outcome = number_of(fetch, CURLINFO_REDIRECT_COUNT) ? FETCH_REFUSED : FETCH_UNREACHABLE;
     }
+    if (code == CURLE_SSL_CACERT_BADFILE) {
+        what = "cannot be checked: install ca-certificates or set SSL_CERT_FILE";
+        outcome = FETCH_UNREACHABLE;
+    }
     snprintf(fetch->problem, sizeof fetch->problem, "%s (%s)", what,
-             fetch->client->easy_strerror(code));
+             fetch->client->curl.easy_strerror(code));
     return outcome;
 }
 
 static struct fetch *take_finished(struct http_client *client)
 {
     int left;
-    const CURLMsg *message = client->multi_info_read(client->multi, &left);
+    const CURLMsg *message = client->curl.multi_info_read(client->multi, &left);
     for (size_t slot = 0; message && slot < MAX_FETCHES; slot++) {
         struct fetch *fetch = client->fetches[slot];
         if (fetch && fetch->handle == message->easy_handle) {
@@ -222,8 +198,8 @@ strata_error *http_wait(struct http_client *client, struct fetch **ret)
     if (*ret)
         return NULL;
     int running;
-    if (client->multi_poll(client->multi, NULL, 0, WAIT_MS, NULL) ||
-        client->multi_perform(client->multi, &running))
+    if (client->curl.multi_poll(client->multi, NULL, 0, WAIT_MS, NULL) ||
+        client->curl.multi_perform(client->multi, &running))
         return error_new(STRATA_ERROR_SYSTEM, "waiting for a download failed");
     *ret = take_finished(client);
     if (!*ret)

@@ -1,5 +1,5 @@
 /* Fetches files over HTTP and HTTPS, several at a time on the calling thread. Redirects are
- * followed, but never to another protocol, nor from HTTPS to HTTP. */
+ * followed, but never to another protocol, nor from an HTTPS address to HTTP. */
 #ifndef STRATA_BASE_HTTP_H
 #define STRATA_BASE_HTTP_H
 

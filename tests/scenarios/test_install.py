@@ -9,7 +9,9 @@ import urllib.request
 import zipfile
 
 from support import cli, toolchain
+from support.native import windows_image, windows_trace
 from support.recording import Recording, needs_namespaces
+from support.symbol_server import SymbolServer, make_certificate
 from support.toolchain import check
 
 BUILD = cli.STRATA.resolve().parent
@@ -65,9 +67,12 @@ class Install(Recording):
     def test_the_deb(self):
         package = self.package("deb")
         self.assertIn("libarchive", check("dpkg-deb", "--field", package, "Depends"))
+        self.assertRegex(check("dpkg-deb", "--field", package, "Maintainer"), r".+ <.+@.+>")
+        self.assertIn("libstrata 0 strata", check("dpkg-deb", "--info", package, "shlibs"))
         check("dpkg-deb", "--extract", package, self.folder / "root")
         self.assertWorks(self.folder / "root/usr/bin/strata")
-        for name in ("lib/libstrata.so.0", "lib/pkgconfig/strata.pc", "share/man/man1/strata.1.gz"):
+        for name in ("lib/libstrata.so.0", "lib/pkgconfig/strata.pc", "share/man/man1/strata.1.gz",
+                     "share/doc/strata/changelog.gz", "share/zsh/vendor-completions/_strata"):
             self.assertTrue((self.folder / "root/usr" / name).is_file())
 
     def bare_root(self):
@@ -90,6 +95,22 @@ class Install(Recording):
         self.assertWorks(*strata, trace="/trace.zip")
         (root / "wide.folded").write_text("main;größe 3\n", encoding="utf-16")
         self.assertIn("größe", check(*strata, "top", "/wide.folded"))
+        self.assertDownloads(root)
+
+    def assertDownloads(self, root):
+        """Over HTTPS, from a server that it looks up by name, and only if it is trusted."""
+        image = windows_image()
+        self.write("root/app.etl", windows_trace([[image.address_of("start")]],
+                                                 {"pdb": image.identity}))
+        self.write("root/etc/hosts", "127.0.0.1 localhost\n")
+        server = SymbolServer(self, {image.key: image.pdb.read_bytes()},
+                              certificate=make_certificate(root / "server.pem"))
+        make_certificate(root / "other.pem")
+        url = server.url.replace("127.0.0.1", "localhost")
+        for trusted, name in (("/other.pem", "Shapes!?"), ("/server.pem", "Shapes!start")):
+            self.assertIn(name, check("env", "-i", f"SSL_CERT_FILE={trusted}",
+                                      shutil.which("chroot"), root, "/strata", "top", "/app.etl",
+                                      "--symbols", f"srv*/cache*{url}"))
 
     @needs_debian
     @needs_namespaces
