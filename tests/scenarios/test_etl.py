@@ -284,6 +284,27 @@ class Damage(EtlScenario):
                 self.assertIn(f"cut off at byte {size}", note)
             strata("top", self.folder / "t.etl", "--strict", status=3)
 
+    def test_a_circular_log_is_whole_full_or_cut(self):
+        etl = busy()
+        size = len(etl.build())
+        etl.header.update(mode=2, most=1)
+        self.assertEqual(result("events", self.save(etl), "--stats")["notes"], [])
+        self.assertIn("cut off", self.total(etl.build()[:-8192])[1])
+        etl.header.update(mode=0x2002, most=size // 1024)
+        data = etl.build()
+        wrapped = data[:8192] + data[-8192:] + data[8192:-8192]
+        answer = result("top", self.write("t.etl", wrapped), "--metric", "samples", "--strict")
+        self.assertEqual(sum(row["exclusive"] for row in answer["rows"]), 600)
+        self.assertIn("circular log is full", notes(answer, "lost_events"))
+
+    def test_another_codec_is_refused_only_if_the_bytes_agree(self):
+        etl = busy()
+        etl.header["codec"] = 4
+        data = bytearray(etl.build(is_compressed=True))
+        self.assertEqual(self.total(data), (600, ""))
+        data[8192 + 72:8192 + 80] = b"\xff" * 8
+        self.assertIn("Xpress Huffman", strata("top", self.write("t.etl", data), status=3).stderr)
+
     def test_a_damaged_buffer_costs_only_itself(self):
         for is_compressed in (False, True):
             data = bytearray(busy().build(is_compressed))

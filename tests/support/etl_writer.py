@@ -65,6 +65,7 @@ class Etl:
         self.pointer_size, self.buffer_size, self.zero = pointer_size, buffer_size, zero
         self.records = {}
         self.header = dict(events_lost=0, buffers_lost=0, frequency=10_000_000, clock=1, mode=1,
+                           most=0, codec=3,
                            start=FILETIME_2024, boot=FILETIME_2024 - 10**10, mhz=2000)
 
     def pointers(self, *values, size=None):
@@ -93,7 +94,7 @@ class Etl:
         self.add(struct.pack("<HBBBBH", 8 + len(rest), marker, 0xC0, opcode, 0, version) + rest)
 
     def event(self, time, provider, event_id, payload, pid, tid, version=0, opcode=0, stack=None,
-              items=(), pointer_size=None, cpu=0):
+              items=(), pointer_size=None, cpu=0, flags=0):
         """`items` are further extended items, as (type, data)."""
         items = list(items)
         if stack is not None:
@@ -101,7 +102,7 @@ class Etl:
         extended = b"".join(
             struct.pack("<4H", 8 + len(pad(data)), kind, i + 1 < len(items), len(data)) + pad(data)
             for i, (kind, data) in enumerate(items))
-        rest = struct.pack("<HHIIq", bool(items), 0, tid, pid, time) + guid(provider)
+        rest = struct.pack("<HHIIq", flags | bool(items), 0, tid, pid, time) + guid(provider)
         rest += struct.pack("<HBBBBHQ", event_id, version, 0, 4, opcode, 0, 0) + b"\0" * 24
         marker = 0x12 + ((pointer_size or self.pointer_size) == 8)
         size = 4 + len(rest + extended + payload)
@@ -151,13 +152,14 @@ class Etl:
 
     def buffer(self, records, cpu, is_compressed=False, is_first=False):
         body = xpress(records) if is_compressed else records.ljust(self.buffer_size - 72, b"\xff")
-        return struct.pack("<4I24xHHIIHH16x", 72 + len(body), 0, 0, 0, cpu, 0, 3, 72 + len(records),
-                           0x20 | 0x40 * is_compressed, 4 * is_first) + body
+        return struct.pack("<4I24xHHIIHH16x", 72 + len(body), 0, 0, 0, cpu, 0,
+                           self.header["codec"], 72 + len(records), 0x20 | 0x40 * is_compressed,
+                           4 * is_first) + body
 
     def logfile_header(self, buffer_count):
         header = self.header
         payload = struct.pack("<4IQ3I5I", self.buffer_size, 0, 19045, 4, header["start"] + 10**9,
-                              0, 0, header["mode"], buffer_count, 1, self.pointer_size,
+                              0, header["most"], header["mode"], buffer_count, 1, self.pointer_size,
                               header["events_lost"], header["mhz"])
         payload = payload.ljust(248 if self.pointer_size == 8 else 240, b"\0")
         payload += struct.pack("<QqQII", header["boot"], header["frequency"], header["start"],

@@ -2,7 +2,11 @@
 #include "formats/etl/logfile.h"
 #include "formats/etl/record.h"
 #include "formats/etl/xpress.h"
+#include "model/layout.h"
 #include "model/providers.h"
+
+/* Flags of an event header. */
+enum { HAS_EXTENDED_ITEMS = 1, IS_ONE_STRING = 4 };
 
 /* What may stand between an event header and its payload. */
 struct extended_items {
@@ -57,7 +61,7 @@ static struct digest schema_key(const uint8_t *at, enum schema_origin origin,
         return digest_of(bytes_at(guid, guid ? 16 : 0),
                          (uint64_t)load_u16(at + 4) << 8 | SCHEMA_WPP);
     }
-    uint64_t salt = items->traits.size ? digest_of(items->traits, 0).key : 0;
+    uint64_t salt = items->traits.size ? digest_of(items->traits, 0).key : at[4] & IS_ONE_STRING;
     return digest_of(bytes_at(at + 24, 32),
                      items->schema.size ? digest_of(items->schema, salt).key : salt);
 }
@@ -78,6 +82,8 @@ static struct schema read_schema(const uint8_t *at, enum schema_origin origin,
                                  const struct extended_items *items)
 {
     enum { OPCODE_LOAD = 10 };
+    static const struct field string[] = {{"Message", FIELD_TEXT16}};
+    static const struct layout one_string = LAYOUT(string);
     struct schema schema = {.origin = origin};
     const uint8_t *guid = origin == SCHEMA_WPP ? wpp_message_guid(at) : at + 24;
     if (origin == SCHEMA_KERNEL) {
@@ -107,6 +113,7 @@ static struct schema read_schema(const uint8_t *at, enum schema_origin origin,
         schema.name = name_in(items->schema, true);
         schema.description = items->schema;
         schema.description_kind = items->schema.size ? DESCRIPTION_TRACELOGGING : DESCRIPTION_NONE;
+        schema.layout = at[4] & IS_ONE_STRING && !items->traits.size ? &one_string : NULL;
     }
     return schema;
 }
@@ -117,7 +124,7 @@ static strata_error *add_event(struct scan_worker *worker, struct batch *batch, 
                                uint16_t cpu)
 {
     struct extended_items items = {.frame_size = 8};
-    if (header->origin == SCHEMA_MANIFEST && at[4] & 1)
+    if (header->origin == SCHEMA_MANIFEST && at[4] & HAS_EXTENDED_ITEMS)
         read_extended_items(record, &items);
     if (record->failed)
         return NULL;

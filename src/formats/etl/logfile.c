@@ -37,7 +37,8 @@ static int64_t clock_rate(uint32_t clock_type, int64_t counter_frequency, uint32
 
 bool read_logfile_header(struct bytes head, struct logfile *ret)
 {
-    enum { CIRCULAR = 0x2, RELOGGED = 0x10000 };
+    enum { CIRCULAR = 0x2, SIZE_IN_KILOBYTES = 0x2000, RELOGGED = 0x10000 };
+    enum { LZNT1 = 2, XPRESS_HUFFMAN = 4 };
     struct cursor in = cursor_over(head);
     struct bytes buffer = cursor_bytes(&in, BUFFER_HEADER_SIZE), first = cursor_rest(&in);
     struct record_header record;
@@ -50,14 +51,17 @@ bool read_logfile_header(struct bytes head, struct logfile *ret)
 
     ret->zero_ticks = record.ticks;
     ret->pointer_size = record.pointer_size;
-    ret->codec = load_u32(buffer.data + 0x2C);
+    uint32_t codec = load_u32(buffer.data + 0x2C);
+    ret->other_codec = codec == LZNT1 ? "LZNT1" : codec == XPRESS_HUFFMAN ? "Xpress Huffman" : NULL;
     ret->buffer_size = cursor_u32(&in);
     cursor_seek(&in, 8);
     ret->os_build = cursor_u32(&in);
     ret->cpu_count = cursor_u32(&in);
     ret->end_filetime = (int64_t)cursor_u64(&in);
-    cursor_seek(&in, 32);
+    cursor_seek(&in, 28);
+    uint64_t most = cursor_u32(&in);
     uint32_t mode = cursor_u32(&in);
+    ret->most_bytes = most << (mode & SIZE_IN_KILOBYTES ? 10 : 20);
     ret->is_merged = mode & RELOGGED;
     ret->is_circular = mode & CIRCULAR;
     ret->buffers_written = cursor_u32(&in);
@@ -122,10 +126,6 @@ static strata_error *add_chunk(struct etl *etl, uint32_t number, struct bytes bu
                                struct bytes head, const struct buffer_header *header)
 {
     struct logfile *logfile = &etl->logfiles.items[number];
-    if (header->is_compressed && (logfile->codec == 2 || logfile->codec == 4))
-        return error_unsupported("its buffers are compressed with %s; strata reads plain Xpress, "
-                                 "which is what Windows normally writes",
-                                 logfile->codec == 2 ? "LZNT1" : "Xpress Huffman");
     logfile->filled_size += header->filled_size;
     if (is_compression_bomb(logfile->filled_size, logfile->blob->bytes.size))
         return error_limit("its buffers expand to more than %d times their size", MAX_EXPANSION);
@@ -133,9 +133,17 @@ static strata_error *add_chunk(struct etl *etl, uint32_t number, struct bytes bu
     if (header->filled_size == BUFFER_HEADER_SIZE)
         return NULL;
     struct record_header first;
-    bool has_time =
-        read_first_record(bytes_at(head.data, MIN(head.size, buffer.size)), header, &first) &&
-        first.has_time;
+    bool is_readable =
+        read_first_record(bytes_at(head.data, MIN(head.size, buffer.size)), header, &first);
+    /* The codec's field is also used for the buffer's state, so the bytes have the last word. */
+    if (header->is_compressed && is_readable)
+        logfile->other_codec = NULL;
+    else if (header->is_compressed && logfile->other_codec)
+        return error_unsupported(
+            "its buffers seem to be compressed with %s; strata reads only plain Xpress, "
+            "as PerfView writes it. Merge it again without compression",
+            logfile->other_codec);
+    bool has_time = is_readable && first.has_time;
     return vec_push(&etl->trace.chunks, (struct chunk){has_time ? first.ticks : logfile->zero_ticks,
                                                        logfile->blob, buffer, number});
 }
@@ -146,6 +154,12 @@ static bool is_overlong(const struct logfile *logfile, struct bytes rest,
 {
     return header->stored_size > logfile->buffer_size && logfile->buffer_size &&
            is_sure_buffer(logfile, from(rest, logfile->buffer_size));
+}
+
+static bool is_full_circle(const struct logfile *logfile, size_t buffers)
+{
+    return logfile->is_circular && logfile->most_bytes &&
+           (buffers + 1) * (uint64_t)logfile->buffer_size > logfile->most_bytes;
 }
 
 strata_error *logfile_index(struct etl *etl, uint32_t number, const struct work *work)
@@ -175,8 +189,13 @@ strata_error *logfile_index(struct etl *etl, uint32_t number, const struct work 
         blob_read_to(&reading, offset);
         TRY(work_step(work, "opening", offset, file.size));
     }
-    if (buffers >= logfile->buffers_written || logfile->is_circular ||
-        etl->trace.notes->list.count > notes_before)
+    if (is_full_circle(logfile, buffers))
+        return notes_add(
+            etl->trace.notes, NOTE_LOST_EVENTS,
+            "The circular log%s%s is full, so its earliest events have probably been overwritten, "
+            "up to a different time on each processor.",
+            WHICH_FILE(etl, logfile));
+    if (buffers >= logfile->buffers_written || etl->trace.notes->list.count > notes_before)
         return NULL;
     return notes_add(etl->trace.notes, NOTE_TRUNCATED,
                      "The file is cut off at byte %zu%s%s: it has %zu of the %u buffers that its "

@@ -20,7 +20,9 @@ struct logfile {
     int64_t zero_ticks, ticks_per_second;
     int64_t boot_filetime, start_filetime, end_filetime;
     uint32_t buffer_size, buffers_written, events_lost, buffers_lost;
-    uint32_t os_build, cpu_count, pointer_size, codec;
+    uint32_t os_build, cpu_count, pointer_size;
+    uint64_t most_bytes;     /* that the recorder let it grow to, or 0 */
+    const char *other_codec; /* what its header may claim in place of plain Xpress, or NULL */
     bool is_merged, is_circular;
 
     /* Set by logfile_index(). */
