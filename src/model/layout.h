@@ -78,6 +78,16 @@ struct value_map {
     bool is_bits;
 };
 
+/* NULL if the value has no name of its own. */
+static inline const char *value_map_name(const struct value_map *map, uint64_t value)
+{
+    for (size_t i = 0; i < map->count; i++) {
+        if (map->names[i].value == value)
+            return map->names[i].name;
+    }
+    return NULL;
+}
+
 struct field {
     const char *name;
     enum field_type type;

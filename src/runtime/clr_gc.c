@@ -9,6 +9,7 @@
 
 #include "model/providers.h"
 #include "runtime/process_tracker.h"
+#include "runtime/schemas/known_events.h"
 
 /* The events' own ids. */
 enum tag {
@@ -65,10 +66,10 @@ struct moment {
     struct collection *collections;
 };
 
-static const char *name_or_number(struct arena *arena, const char *const *names, size_t count,
-                                  uint32_t value)
+static const char *name_or_number(struct arena *arena, const char *map, uint32_t value)
 {
-    return value < count ? names[value] : arena_printf(arena, "%u", value);
+    const char *name = value_map_name(known_map(bytes_of(map)), value);
+    return name ? name : arena_printf(arena, "%u", value);
 }
 
 static void join_suspension(struct moment *now, uint32_t index)
@@ -95,14 +96,6 @@ static void join_suspension(struct moment *now, uint32_t index)
 
 static strata_error *start_collection(struct moment *now)
 {
-    static const char *const reasons[] = {"AllocSmall",        "Induced",
-                                          "LowMemory",         "Empty",
-                                          "AllocLarge",        "OutOfSpaceSOH",
-                                          "OutOfSpaceLOH",     "InducedNotForced",
-                                          "Internal",          "InducedLowMemory",
-                                          "InducedCompacting", "LowMemoryHost",
-                                          "PMFullGC",          "LowMemoryHostBlocking"};
-    static const char *const types[] = {"NonConcurrentGC", "BackgroundGC", "ForegroundGC"};
     struct gc_log *log = now->reading->log;
     struct process_state *state = now->state;
     bool is_modern = now->event->schema->version > 0;
@@ -119,8 +112,8 @@ static strata_error *start_collection(struct moment *now)
     collection.start_ms = now->ms;
     collection.allocated_bytes = state->tick_bytes;
     state->tick_bytes *= 0;
-    collection.reason = name_or_number(&log->arena, reasons, COUNT_OF(reasons), reason);
-    collection.type = name_or_number(&log->arena, types, COUNT_OF(types), type);
+    collection.reason = name_or_number(&log->arena, "gc_reason", reason);
+    collection.type = name_or_number(&log->arena, "gc_type", type);
     if (!collection.reason || !collection.type)
         return error_no_memory();
     uint32_t index = (uint32_t)log->collections.count;

@@ -5,6 +5,7 @@
 #include "model/providers.h"
 #include "runtime/clr_methods.h"
 #include "runtime/process_tracker.h"
+#include "runtime/schemas/known_events.h"
 
 enum { JITTING_STARTED = CLR_CODE_EVENTS };
 
@@ -70,14 +71,6 @@ static strata_error *add_compilation(struct reading *reading, const struct event
                                      uint32_t process, uint32_t *innermost)
 {
     enum { TIER_SHIFT = 7 };
-    static const char *const tiers[8] = {"Unknown (0)",
-                                         "MinOptJitted",
-                                         "Optimized",
-                                         "QuickJitted",
-                                         "OptimizedTier1",
-                                         "OptimizedTier1OSR",
-                                         "QuickJittedInstrumented",
-                                         "OptimizedTier1Instrumented"};
     struct method_event method;
     if (!read_method_event(event, &method) || !(method.flags & METHOD_IS_JITTED))
         return NULL;
@@ -90,7 +83,7 @@ static strata_error *add_compilation(struct reading *reading, const struct event
         .process = process,
         .tid = event->tid,
         .method = arena_copy(&reading->log->arena, reading->name.data, reading->name.size),
-        .tier = tiers[method.flags >> TIER_SHIFT & 7],
+        .tier = value_map_name(known_map(bytes_of("tier")), method.flags >> TIER_SHIFT & 7),
         .start_ms = start ? start->ms : now_ms,
         .duration_ms = start ? now_ms - start->ms : NAN,
         .il_bytes = start ? (double)start->il_bytes : NAN,

@@ -50,6 +50,23 @@ static strata_error *add_eventpipe_candidates(struct event_decoder *decoder,
     return NULL;
 }
 
+/* Windows' own providers may log more than their manifests list. From an EventSource, left-over
+ * bytes mean that an argument had the wrong width, and the fields after it would be wrong. */
+static strata_error *add_defined_candidates(struct event_decoder *decoder, struct event_kind *kind,
+                                            const struct event_definition *defined)
+{
+    add_candidate(kind, defined->layout, false);
+    if (!defined->layout || kind->schema->origin != SCHEMA_MANIFEST ||
+        defined->source >= FIRST_LOGGED_SOURCE)
+        return NULL;
+    struct layout *longer = arena_new(&decoder->arena, struct layout, 1);
+    TRY(allocated(longer));
+    *longer = *defined->layout;
+    longer->may_grow = true;
+    add_candidate(kind, longer, false);
+    return NULL;
+}
+
 static strata_error *find_layouts(struct event_decoder *decoder, struct event_kind *kind)
 {
     const struct schema *schema = kind->schema;
@@ -71,9 +88,7 @@ static strata_error *find_layouts(struct event_decoder *decoder, struct event_ki
     }
     if (schema->origin == SCHEMA_EVENTPIPE)
         TRY(add_eventpipe_candidates(decoder, kind));
-    if (defined)
-        add_candidate(kind, defined->layout, false);
-    return NULL;
+    return defined ? add_defined_candidates(decoder, kind, defined) : NULL;
 }
 
 strata_error *decoder_described_kind(struct event_decoder *decoder, const struct schema *schema,

@@ -194,11 +194,8 @@ bool value_write_name(struct buffer *out, const struct value *value)
     const struct value_map *map = value->field->map;
     if (!map || value->kind > VALUE_ADDRESS)
         return false;
-    for (size_t i = 0; i < map->count; i++) {
-        if (map->names[i].value == value->natural) {
-            buffer_text(out, map->names[i].name);
-            return true;
-        }
-    }
-    return map->is_bits && write_bit_names(out, map, value->natural);
+    const char *name = value_map_name(map, value->natural);
+    if (name)
+        buffer_text(out, name);
+    return name || (map->is_bits && write_bit_names(out, map, value->natural));
 }

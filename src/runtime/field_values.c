@@ -47,12 +47,30 @@ static struct items read_extent(struct reader *reader, struct extent extent, str
     }
 }
 
+/* Providers such as Windows' HTTP service leave out the NUL of an event's last text. */
+static bool may_end_text(const struct reader *reader, const struct field *field)
+{
+    const struct layout *layout = reader->layout;
+    return !reader->is_guess && !layout->may_grow &&
+           field == &layout->fields[layout->field_count - 1];
+}
+
+static struct bytes read_terminated(struct cursor *in, size_t unit, bool may_end)
+{
+    struct cursor ahead = *in;
+    struct bytes text = unit == 2 ? cursor_utf16z(&ahead) : cursor_cstring(&ahead);
+    if (ahead.failed && may_end && cursor_left(in) && cursor_left(in) % unit == 0)
+        return cursor_rest(in);
+    *in = ahead;
+    return text;
+}
+
 static struct bytes read_string(struct reader *reader, const struct field *field, struct cursor *in)
 {
     size_t unit = field->type == FIELD_TEXT16 ? 2 : 1;
     bool is_text = field->type == FIELD_TEXT16 || field->type == FIELD_TEXT8;
     if (field->length.kind == EXTENT_NONE && is_text)
-        return unit == 2 ? cursor_utf16z(in) : cursor_cstring(in);
+        return read_terminated(in, unit, may_end_text(reader, field));
     if (field->length.kind == EXTENT_NONE)
         return cursor_rest(in);
     struct items items = read_extent(reader, field->length, in);
@@ -64,8 +82,7 @@ static struct bytes read_string(struct reader *reader, const struct field *field
         return run;
     /* A field of a set size holds shorter text up to a NUL. */
     struct cursor within = cursor_over(run);
-    struct bytes shorter = unit == 2 ? cursor_utf16z(&within) : cursor_cstring(&within);
-    return within.failed ? run : shorter;
+    return run.size ? read_terminated(&within, unit, true) : run;
 }
 
 static struct bytes read_sid(const struct reader *reader, enum field_type type, struct cursor *in)

@@ -2,7 +2,7 @@
 
 #include "model/providers.h"
 
-/* These layouts have neither arrays nor structs. */
+/* The layouts that this is used on have neither arrays nor structs. */
 static void drop_value(field_values *values, uint32_t index)
 {
     values->items[0].end = (uint32_t)--values->count;
@@ -12,19 +12,28 @@ static void drop_value(field_values *values, uint32_t index)
     }
 }
 
+static void convert_elapsed(const struct event_catalog *catalog, const struct event *event,
+                            field_values *values, uint32_t index)
+{
+    struct value *value = &values->items[index];
+    /* Page faults and registry calls give the time at which they began; a rundown gives 0. */
+    bool is_start = schema_is_kernel(event->schema, KERNEL_MEMORY) ||
+                    schema_is_kernel(event->schema, KERNEL_REGISTRY);
+    if (is_start && !value->natural) {
+        drop_value(values, index);
+        return;
+    }
+    int64_t ticks = (int64_t)(is_start ? (uint64_t)event->ticks - value->natural : value->natural);
+    value->kind = VALUE_REAL;
+    value->real = round((double)ticks * 1e9 / (double)catalog->ticks_per_second) / 1e6;
+}
+
 strata_error *complete_kernel_fields(const struct event_catalog *catalog, const struct event *event,
                                      field_values *values, struct buffer *storage)
 {
     uint32_t elapsed = values_find(values, bytes_of("ElapsedTimeMSec"));
-    if (elapsed != NO_INDEX) {
-        struct value *value = &values->items[elapsed];
-        /* A page fault gives the time at which it began. */
-        bool is_start = schema_is_kernel(event->schema, KERNEL_MEMORY);
-        int64_t ticks =
-            (int64_t)(is_start ? (uint64_t)event->ticks - value->natural : value->natural);
-        value->kind = VALUE_REAL;
-        value->real = round((double)ticks * 1e9 / (double)catalog->ticks_per_second) / 1e6;
-    }
+    if (elapsed != NO_INDEX)
+        convert_elapsed(catalog, event, values, elapsed);
     uint32_t name = values_find(values, bytes_of("FileName"));
     if (name == NO_INDEX)
         return NULL;

@@ -64,6 +64,49 @@ class Described(Scenario):
                              self.write("bad.man", contents), status=3)
             self.assertRegex(failure.stderr, "bad.man.*" + cause)
 
+    def test_counters_and_user_data_in_a_manifest_are_passed_over(self):
+        etl = Etl()
+        etl.event(ZERO + 1, PROVIDER, 7, ORDER, 1, 1, opcode=1)
+        text = MANIFEST.replace("</events></instr", f"""</events><counters>
+            <provider providerGuid="{{{CLR}}}"><counterSet/></provider></counters></instr""")
+        text = text.replace("</template>", "<UserData><data>%1</data></UserData></template>")
+        self.assertEqual(self.fields(etl, "Order*", "--manifest", self.write("m", text)),
+                         [ORDER_FIELDS])
+
+    def test_a_payload_may_outgrow_any_manifest_but_an_event_sources_own(self):
+        etl = Etl()
+        etl.event(ZERO + 1, PROVIDER, 7, ORDER + b"\xab", 1, 1, opcode=1)
+        self.assertEqual(self.fields(etl, "Order*", "--manifest", self.write("m", MANIFEST)),
+                         [dict(ORDER_FIELDS, _rest="ab")])
+        log_manifest(etl, ZERO + 2, 1, MANIFEST)
+        self.assertEqual(self.fields(etl, "Order*"), [dict(_bytes=ORDER.hex() + "ab")])
+
+    def test_only_the_last_text_may_lack_its_nul(self):
+        etl, url = Etl(), wstr("http://a/")
+        for payload in (url + url, url + url[:-2], url[:-2], url + url[:-3]):
+            etl.event(ZERO, PROVIDER, 0, payload, 1, 1, items=tracelogging(b"a\0\1b\0\1"))
+        self.assertEqual([found.get("b") for found in self.fields(etl, "Log")],
+                         ["http://a/", "http://a/", None, None])
+
+    def test_an_event_that_is_one_string(self):
+        etl = Etl()
+        for flags in (4, 0):
+            etl.event(ZERO, PROVIDER, 0, wstr("é"), 1, 1, flags=flags)
+        self.assertEqual(self.fields(etl, PROVIDER), [dict(Message="é"), dict(_bytes="e9000000")])
+
+    def test_registry_calls_and_packed_switches(self):
+        for pointer_size in (4, 8):
+            etl = Etl(pointer_size=pointer_size)
+            for opcode, start in ((16, ZERO - 5000), (25, 0)):
+                etl.kernel(ZERO, 9, opcode, struct.pack("<qII", start, 2, 0) + etl.pointers(16) +
+                           wstr("Run"))
+            etl.kernel(ZERO, 5, 37, struct.pack("<q16I16x", ZERO, *range(16)) + b"\1\2")
+            common = dict(Status=2, Index=0, KeyHandle="0x10")
+            self.assertEqual(self.fields(etl, "Registry/QueryValue|Registry/KCBRundownEnd"), [
+                dict(common, ElapsedTimeMSec=0.5, ValueName="Run"), dict(common, KeyName="Run")])
+            packed, = self.fields(etl, "Thread/CompCS")
+            self.assertEqual((packed["ThreadIDs"][15], packed["Switches"]), (15, "0102"))
+
     def test_each_process_has_the_manifest_that_it_logged(self):
         etl = Etl()
         for pid in (1, 2):
@@ -135,8 +178,8 @@ class Described(Scenario):
                               [:chance.randrange(1, 3)] for _ in range(chance.randrange(4)))
             etl.event(ZERO + i, PROVIDER, 0, payload, 1, 1, items=tracelogging(schema))
             etl.event(ZERO + i, CLR, i % 310, noise(small, 90), 1, 1, version=i % 5)
-            etl.kernel(ZERO + i, chance.choice([1, 2, 4, 6, 8, 11]), i % 80, noise(small, 90),
-                       version=i % 4)
+            etl.kernel(ZERO + i, chance.choice([1, 2, 4, 5, 6, 8, 9, 11, 26]), i % 80,
+                       noise(small, 90), version=i % 4)
             etl.classic(ZERO + i, "bbccf6c1-6cd1-48c4-80ff-839482e37671", 32 + i % 2,
                         guid(PROVIDER) + noise(words, 60))
             old.event(i, "App", i, payload, name="E", fields=noise(words, 9))

@@ -50,6 +50,13 @@ class Collections(Scenario):
         runtime.restart(22, tid=2)
         self.assertEqual(self.pauses(runtime), {1: 6, 2: 7})
 
+    def test_reasons_that_newer_runtimes_give(self):
+        runtime = Runtime()
+        for number, reason in enumerate((1, 17, 99), 1):
+            runtime.at(number, 1, struct.pack("<4I", number, 2, reason, BLOCKING))
+        self.assertEqual([row["reason"] for row in self.gc(runtime)["rows"]],
+                         ["Induced", "InducedAggressive", "99"])
+
     def test_a_background_collection_gets_only_its_own_pauses(self):
         runtime = Runtime()
         runtime.suspend(10)

@@ -63,6 +63,8 @@ static const struct known_event thread_events[] = {
      "=2 NewThreadID OldThreadID NewThreadPriority:i8 OldThreadPriority:i8 PreviousCState:u8 "
      "Spare:skip(1) OldThreadWaitReason:u8 OldThreadWaitMode:u8 OldThreadState:u8 "
      "OldThreadWaitIdealProcessor:u8 NewThreadWaitTime Reserved:skip(4)"},
+    {37, "Thread/CompCS",
+     "FirstTimeStamp:i64 ThreadIDs[16] BasePriorities[16]:i8 Switches:bytes(*)"},
     {50, "Dispatcher/ReadyThread",
      "AwakenedThreadID AdjustReason:u8 AdjustIncrement:i8 Flags:u8 Reserved:skip(1)"},
     {72, "Thread/SetName", "ProcessID ThreadID ThreadName:text"},
@@ -86,7 +88,7 @@ static const struct known_event performance_events[] = {
     {51, "PerfInfo/SysClEnter", "SysCallAddress:ptr"},
     {52, "PerfInfo/SysClExit", "SysCallNtStatus:x32"},
     {66, "PerfInfo/ThreadedDPC", DPC},
-    {67, "PerfInfo/ISR", DPC " ReturnValue:u8"},
+    {67, "PerfInfo/ISR", DPC " ReturnValue:u8 +2 Vector:u8"},
     {68, "PerfInfo/DPC", DPC},
     {69, "PerfInfo/TimerDPC", DPC},
     {72, "PerfInfo/SetInterval", INTERVAL},
@@ -118,6 +120,48 @@ static const struct known_event disk_events[] = {
     {13, "DiskIO/WriteInit", DISK_REQUEST},
     {14, "DiskIO/FlushBuffers", "=2 DiskNumber IrpFlags:x32 ElapsedTimeMSec:u64 " DISK_REQUEST},
     {15, "DiskIO/FlushInit", DISK_REQUEST},
+    {34, "DiskIO/DriverMajorFunctionCall",
+     "MajorFunction MinorFunction RoutineAddr:ptr FileKey:ptr Irp:ptr UniqMatchID"},
+    {35, "DiskIO/DriverMajorFunctionReturn", "Irp:ptr UniqMatchID"},
+    {37, "DiskIO/DriverCompletionRoutine", "Routine:ptr IrpPtr:ptr UniqMatchID"},
+    {52, "DiskIO/DriverCompleteRequest", "RoutineAddr:ptr Irp:ptr UniqMatchID"},
+    {53, "DiskIO/DriverCompleteRequestReturn", "Irp:ptr UniqMatchID"},
+};
+
+static const struct known_event split_events[] = {
+    {32, "SplitIo/VolMgr", "ParentIrp:ptr ChildIrp:ptr"}};
+
+#define REGISTRY(name) "=2 ElapsedTimeMSec:u64 Status:x32 Index KeyHandle:ptr " name ":text"
+#define REGISTRY_KEY REGISTRY("KeyName")
+#define REGISTRY_VALUE REGISTRY("ValueName")
+
+static const struct known_event registry_events[] = {
+    {10, "Registry/Create", REGISTRY_KEY},
+    {11, "Registry/Open", REGISTRY_KEY},
+    {12, "Registry/Delete", REGISTRY_KEY},
+    {13, "Registry/Query", REGISTRY_VALUE},
+    {14, "Registry/SetValue", REGISTRY_VALUE},
+    {15, "Registry/DeleteValue", REGISTRY_VALUE},
+    {16, "Registry/QueryValue", REGISTRY_VALUE},
+    {17, "Registry/EnumerateKey", REGISTRY_KEY},
+    {18, "Registry/EnumerateValueKey", REGISTRY_VALUE},
+    {19, "Registry/QueryMultipleValue", REGISTRY_VALUE},
+    {20, "Registry/SetInformation", REGISTRY_KEY},
+    {21, "Registry/Flush", REGISTRY_KEY},
+    {22, "Registry/KCBCreate", REGISTRY_KEY},
+    {23, "Registry/KCBDelete", REGISTRY_KEY},
+    {24, "Registry/KCBRundownBegin", REGISTRY_KEY},
+    {25, "Registry/KCBRundownEnd", REGISTRY_KEY},
+    {26, "Registry/Virtualize", REGISTRY_KEY},
+    {27, "Registry/Close", REGISTRY_KEY},
+};
+
+static const struct known_event message_events[] = {
+    {33, "ALPC/SendMessage", "MessageID"},
+    {34, "ALPC/ReceiveMessage", "MessageID"},
+    {35, "ALPC/WaitForReply", "MessageID"},
+    {36, "ALPC/WaitForNewMessage", "IsServerPort PortName:bytes(*)"},
+    {37, "ALPC/Unwait", "Status:x32"},
 };
 
 #define FILE_NAME "FileKey:ptr FileName:text"
@@ -294,6 +338,11 @@ const struct known_provider kernel_providers[] = {
     {GUID(0xbf3a50c5, 0xa9c9, 0x4988, 0xa005, 0x2df0b7c80f80), KERNEL, KNOWN_EVENTS(udp_events)},
     {GUID(0x01853a65, 0x418f, 0x4f36, 0xaefc, 0xdc0f1d2fd235), KERNEL,
      KNOWN_EVENTS(configuration_events)},
+    {GUID(0xae53722e, 0xc863, 0x11d2, 0x8659, 0x00c04fa321a1), KERNEL,
+     KNOWN_EVENTS(registry_events)},
+    {GUID(0x45d8cccd, 0x539f, 0x4b72, 0xa8b7, 0x5c683142609a), KERNEL,
+     KNOWN_EVENTS(message_events)},
+    {GUID(0xd837ca92, 0x12b9, 0x44a5, 0xad6a, 0x3a65b3578aa8), KERNEL, KNOWN_EVENTS(split_events)},
     {GUID(0x9b79ee91, 0xb5fd, 0x41c0, 0xa243, 0x4248e266e9d0), KERNEL, KNOWN_EVENTS(system_events)},
     {GUID(0xb3e675d7, 0x2554, 0x4f18, 0x830b, 0x2762732560de), MERGE,
      KNOWN_EVENTS(image_identity_events)},

@@ -80,13 +80,12 @@ static enum field_type type_called(struct bytes name, struct layout_builder *bui
     return FIELD_U32;
 }
 
-static const struct value_map *map_called(struct bytes name, struct layout_builder *builder)
+const struct value_map *known_map(struct bytes name)
 {
     for (const struct known_map *known = clr_maps; known->name; known++) {
         if (bytes_are(name, known->name))
             return &known->map;
     }
-    builder->failed = true;
     return NULL;
 }
 
@@ -100,8 +99,10 @@ static void add_word(struct bytes text, struct layout_builder *builder)
     if (take(&word, ':'))
         field.type = type_called(take_until(&word, "(:"), builder);
     field.length = take_extent(&word, "()", builder);
-    if (take(&word, ':'))
-        field.map = map_called(cursor_rest(&word), builder);
+    if (take(&word, ':')) {
+        field.map = known_map(cursor_rest(&word));
+        builder->failed |= !field.map;
+    }
     layout_add(builder, name, field);
 }
 

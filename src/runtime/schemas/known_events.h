@@ -54,6 +54,9 @@ static inline bool schema_has_id(const struct schema *schema)
 const struct known_provider *known_provider_of(const struct schema *schema);
 const struct known_event *known_event_of(const struct schema *schema);
 
+/* One of `clr_maps`, or NULL. */
+const struct value_map *known_map(struct bytes name);
+
 /* Fails the builder if that version of the event is not known. */
 void known_event_fields(const struct known_event *event, unsigned version,
                         struct layout_builder *builder);

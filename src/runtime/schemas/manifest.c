@@ -22,6 +22,7 @@ struct reader {
     XML_Parser parser;
     strata_error *error;
     size_t provider_count;
+    size_t foreign_depth; /* within an element whose children only look like a provider's */
     /* Of the provider being read. */
     struct guid provider;
     VEC(struct pending_event) events;
@@ -310,10 +311,20 @@ static const struct element {
     {"string", open_string, NULL},
 };
 
+/* Performance counters have providers too, and UserData holds whatever its author likes. */
+static bool is_foreign(const char *name)
+{
+    return strcmp(name, "counters") == 0 || strcmp(name, "UserData") == 0;
+}
+
 /* `attributes` is NULL for an end tag. */
 static void on_tag(void *context, const char *name, const char **attributes)
 {
     struct reader *reader = context;
+    if (reader->foreign_depth || is_foreign(local_name(name))) {
+        reader->foreign_depth += attributes ? 1 : -1;
+        return;
+    }
     for (size_t i = 0; i < COUNT_OF(elements) && !reader->error; i++) {
         if (strcmp(local_name(name), elements[i].name) != 0)
             continue;
@@ -345,7 +356,7 @@ static strata_error *parse(struct reader *reader, struct bytes xml)
                 : error_bad_input("%s", XML_ErrorString(XML_GetErrorCode(reader->parser))),
             "XML line %lu", (unsigned long)XML_GetCurrentLineNumber(reader->parser));
     resolve_strings(reader);
-    return reader->provider_count ? NULL : error_bad_input("it has no <provider> element");
+    return reader->provider_count ? NULL : error_bad_input("it has no <provider> of events");
 }
 
 strata_error *catalog_read_manifest(struct event_catalog *catalog, struct bytes xml,
