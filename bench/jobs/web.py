@@ -1,4 +1,8 @@
-"""The web page on the large trace, timed in Chromium from an action to its answer on the screen."""
+"""The web page on the large trace, timed in Chromium from an action to the frame that shows it.
+
+A zoom or a search is painted from the boxes that the page holds, and completed by the server: with
+boxes that were too narrow before, or with the share that matches. Both moments have a row.
+"""
 import json
 import tempfile
 from pathlib import Path
@@ -22,8 +26,14 @@ def run() -> Iterator[Comparison]:
         if not link.with_suffix(".speedscope.json").exists():
             raise RuntimeError("dotnet-trace convert wrote nothing")
     yield Comparison("`view`, from its start to the first flame graph",
-                     Cost(seconds.pop("first"), 0), "dotnet-trace convert",
+                     Cost(seconds["first"], 0), "dotnet-trace convert",
                      Cost(convert.seconds, 0), least_speed=10)
-    for action, taken in seconds.items():
-        yield Comparison(f"`view`: {action}", Cost(taken, 0), "a cold `strata tree`",
-                         Cost(cold_tree.seconds, 0), least_speed=2)
+    peer, cold = "a cold `strata tree`", Cost(cold_tree.seconds, 0)
+    for action, rest in (("zoom", "the narrow boxes"), ("search", "the share that matches")):
+        yield Comparison(f"`view`: {action}, until painted", Cost(seconds[f"{action} painted"], 0),
+                         peer, cold, least_speed=2)
+        yield Comparison(f"`view`: {action}, until the server has added {rest}",
+                         Cost(seconds[f"{action} answered"], 0), peer, cold)
+    for action in ("time range", "grouping"):
+        yield Comparison(f"`view`: {action}", Cost(seconds[f"{action} answered"], 0), peer, cold,
+                         least_speed=2)

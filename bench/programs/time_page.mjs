@@ -9,20 +9,35 @@ function note(action, milliseconds) {
   (seconds[action] ??= []).push(milliseconds / 1000);
 }
 
-/** Runs in the page: the time from an event to the frame that shows the server's answer to it. */
+/**
+ * Runs in the page: the times from an event to the end of the first frame that paints the graph for
+ * the new command line, and to the end of the first that also has all of the server's answers.
+ */
 function timeAnswerTo(eventType) {
-  window.taken = new Promise((resolve, reject) => {
-    const onEvent = async ({ timeStamp }) => {
-      const before = document.querySelector(".command-bar code").textContent;
-      do await new Promise(requestAnimationFrame);
-      while (
-        document.querySelector(".command-bar code").textContent === before ||
-        document.querySelector("[aria-busy=true]")
-      );
-      // A task that is queued in a frame runs once that frame is painted.
-      await new Promise((painted) => setTimeout(painted));
-      if (document.querySelector(".flame")) resolve(performance.now() - timeStamp);
-      else reject(new Error(document.querySelector("main").textContent));
+  const commandLine = () => document.querySelector(".command-bar code").textContent;
+  const before = commandLine();
+  const context = document.querySelector(".flame canvas").getContext("2d");
+  let isRepainted = false;
+  context.fillText = (...words) => {
+    isRepainted = commandLine() !== before;
+    if (isRepainted) delete context.fillText;
+    CanvasRenderingContext2D.prototype.fillText.apply(context, words);
+  };
+  // A task that is queued in a frame runs once that frame is painted.
+  const endOfFrame = (isDone) =>
+    new Promise((resolve, reject) => {
+      const check = () => {
+        if (!context.canvas.isConnected) return reject(new Error("the graph is gone"));
+        const hadAnswers = commandLine() !== before && !document.querySelector("[aria-busy=true]");
+        setTimeout(() => isDone(hadAnswers) && resolve(performance.now()));
+        if (!isDone(hadAnswers)) requestAnimationFrame(check);
+      };
+      requestAnimationFrame(check);
+    });
+  window.taken = new Promise((resolve) => {
+    const onEvent = ({ timeStamp }) => {
+      const ends = [() => isRepainted, (hadAnswers) => isRepainted && hadAnswers].map(endOfFrame);
+      resolve(Promise.all(ends).then((times) => times.map((time) => time - timeStamp)));
     };
     addEventListener(eventType, onEvent, { once: true, capture: true });
   });
@@ -32,7 +47,9 @@ function timeAnswerTo(eventType) {
 async function time(page, action, eventType, act) {
   await page.evaluate(timeAnswerTo, eventType);
   await act();
-  note(action, await page.evaluate(() => window.taken));
+  const [painted, answered] = await page.evaluate(() => window.taken);
+  note(`${action} painted`, painted);
+  note(`${action} answered`, answered);
   await page.goBack();
   await settled(page);
 }

@@ -41,6 +41,33 @@ async function flameGraph(page) {
   assert.match(await kit.tooltipAt(page, 2, 0.3), /Descend/);
 }
 
+/** The colour near a box's top edge. */
+async function colourAt(page, depth, share) {
+  const { position } = await kit.boxPosition(page, depth, share);
+  return page.locator(".flame canvas").evaluate(async (canvas, { x, y }) => {
+    await new Promise((painted) => requestAnimationFrame(() => setTimeout(painted)));
+    const copy = new OffscreenCanvas(1, 1).getContext("2d");
+    copy.drawImage(canvas, -Math.round(x), 8 - y);
+    return copy.getImageData(0, 0, 1, 1).data.join();
+  }, position);
+}
+
+async function beforeTheServerAnswers(page) {
+  await follow(page, "Stacks");
+  await page.route("**/api/tree?*", () => {});
+  const row = async (depth) => [await colourAt(page, depth, 0.2), await colourAt(page, depth, 0.9)];
+  const [, small] = await row(2);
+  await page.getByLabel("Search", { exact: true }).fill("A[0].b(");
+  await page.getByText("Matched …").waitFor();
+  const [muted, marked] = await row(2);
+  assert.equal(await colourAt(page, 1, 0.5), muted);
+  assert.notEqual(marked, muted);
+  assert.notEqual(marked, small);
+  await page.locator(".flame canvas").click(await kit.boxPosition(page, 2, 0.9));
+  assert.deepEqual(await row(2), [marked, marked]);
+  assert.match(await kit.tooltipAt(page, 3, 0.2), /^2 \(20.0%\).*leaf/);
+}
+
 async function patternsAndSorting(page) {
   await follow(page, "Stacks");
   await follow(page, "Functions");
@@ -194,6 +221,14 @@ describe("the page", () => {
     const small = Array.from({ length: 1200 }, (_, i) => `main;small${i};leaf${i} ${i + 1}\n`);
     const file = kit.writeFile("wide.folded", `main;large 900000\n${small.join("")}`);
     return kit.withView([file], (page) => fetchingMore(page, file));
+  });
+
+  it("paints a search and a zoom before the server answers", () => {
+    const file = kit.writeFile(
+      "two.folded",
+      "main;a0xb 7\nmain;a[0].B() 1\nmain;a[0].B();leaf 2\n",
+    );
+    return kit.withView([file], beforeTheServerAnswers);
   });
 
   it("keeps markup in a name as text", async () => {

@@ -13,17 +13,15 @@ const LEVELS_ABOVE_ZOOM = 3;
 
 interface FlameGraphProps extends FlameCommands {
   flame: Flame;
-  isSearching: boolean;
+  /** Marks the boxes whose names contain it. */
+  search: string;
   selectedName?: string;
-  /** A better `flame` is about to come, so this one is not painted. */
-  isInterim?: boolean;
 }
 
 /** Callers are above their callees. The canvas covers only the part that is scrolled into sight. */
 export function FlameGraph({
   flame,
-  isSearching,
-  isInterim = false,
+  search,
   selectedName = "",
   ...commands
 }: FlameGraphProps): VNode {
@@ -33,14 +31,13 @@ export function FlameGraph({
   const [scrollTop, setScrollTop] = useState(0);
   const { cursor, hover, menu, onKeyDown, mouse } = useFlameInput(flame, scroller, commands);
   useLayoutEffect(() => {
-    if (isInterim) return undefined;
-    const scene = { ...size, flame, scrollTop, selectedName, cursor, isSearching };
+    const scene = { ...size, flame, scrollTop, selectedName, cursor, search };
     const frame = requestAnimationFrame(() => {
       const context = freshContext(canvas.current, size);
       if (context) paintFlame(context, scene);
     });
     return () => cancelAnimationFrame(frame);
-  }, [flame, size, scrollTop, selectedName, cursor, isSearching, isInterim, isDark()]);
+  }, [flame, size, scrollTop, selectedName, cursor, search, isDark()]);
   useLayoutEffect(() => {
     scroller.current?.scrollTo(0, (flame.zoomDepth - LEVELS_ABOVE_ZOOM) * LEVEL_HEIGHT);
   }, [flame.zoomDepth]);
@@ -77,7 +74,7 @@ export function FlameGraph({
             </span>
           )}
         </span>
-        {!isSearching && legend}
+        {!search && legend}
       </div>
       {hover?.box && (
         <Tooltip x={hover.x} y={hover.y}>

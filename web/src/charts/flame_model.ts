@@ -34,10 +34,13 @@ function totalRow(result: Result): Row {
   return { old_inclusive: old_total, new_inclusive: new_total, delta_inclusive };
 }
 
+const forests = new WeakMap<Result, TreeNode[]>();
+
 /** The node at `zoom` in a result that holds the tree from `rootPath` down. */
 function nodeAt(result: Result, rootPath: string[], zoom: string[]): TreeNode | undefined {
   if (rootPath.some((name, i) => zoom[i] !== name)) return undefined;
-  const children = buildForest(result.rows, "name");
+  const children = forests.get(result) ?? buildForest(result.rows, "name");
+  forests.set(result, children);
   let node = rootPath.length ? children[0] : { name: "all", row: totalRow(result), children };
   for (const step of zoom.slice(rootPath.length))
     node = node?.children.find(({ name }) => name === step);

@@ -1,8 +1,8 @@
 // Draws the part of a flame graph that is in sight.
 import { numberOf, textOf } from "../data/result";
-import { shortName, splitName } from "../format";
 import { themeValue } from "../state/theme";
 import type { Size } from "../state/use_size";
+import { labelOf } from "./flame_labels";
 import type { Box, Flame } from "./flame_model";
 import { changeColour, frameColour } from "./palette";
 
@@ -17,7 +17,7 @@ export interface Scene extends Size {
   /** Every box of this name is outlined. */
   selectedName: string;
   cursor?: Box;
-  isSearching: boolean;
+  search: string;
 }
 
 function fillOf({ row = {}, name }: Box, flame: Flame): string {
@@ -26,18 +26,11 @@ function fillOf({ row = {}, name }: Box, flame: Flame): string {
   return changeColour(larger ? numberOf(row.delta_inclusive) / larger : 0);
 }
 
-/** The fullest form of the name that fits. */
-function labelOf(context: CanvasRenderingContext2D, name: string, room: number): string {
-  const fits = (text: string): boolean =>
-    text.length * 4 < room && context.measureText(text).width <= room;
-  const { module, method } = splitName(name);
-  const short = shortName(name);
-  const last = module || short !== method ? short.slice(short.indexOf(".") + 1) : short;
-  const whole = [name, module + method, method, short, last].find(fits);
-  if (whole) return whole;
-  let size = Math.floor((last.length * room) / context.measureText(last).width);
-  while (size > 1 && !fits(`${last.slice(0, size)}…`)) size--;
-  return size > 1 ? `${last.slice(0, size)}…` : "";
+/** As `tree --search` does, it ignores the case of ASCII letters alone. */
+function patternOf(search: string): RegExp {
+  const spell = (letter: string): string =>
+    /[a-z]/i.test(letter) ? `[${letter.toLowerCase()}${letter.toUpperCase()}]` : `\\${letter}`;
+  return new RegExp(search.replace(/[a-z$()*+.?[\\\]^{|}]/gi, spell));
 }
 
 export function paintFlame(context: CanvasRenderingContext2D, scene: Scene): void {
@@ -51,6 +44,7 @@ export function paintFlame(context: CanvasRenderingContext2D, scene: Scene): voi
   context.font = `12px ${themeValue("font")}`;
   context.textBaseline = "middle";
   context.strokeStyle = text ?? INK;
+  const matches = scene.search ? patternOf(scene.search) : undefined;
   const first = Math.floor(scrollTop / LEVEL_HEIGHT);
   const end = Math.ceil((scrollTop + scene.height) / LEVEL_HEIGHT);
   for (const box of flame.levels.slice(first, end).flat()) {
@@ -58,8 +52,8 @@ export function paintFlame(context: CanvasRenderingContext2D, scene: Scene): voi
     const y = box.depth * LEVEL_HEIGHT - scrollTop;
     const span = box.width * scene.width;
     const width = span > 3 ? span - 1 : span * 0.8;
-    const isMatch = scene.isSearching && box.row?.matches === true;
-    const isMuted = !box.row || (scene.isSearching && !isMatch);
+    const isMatch = matches !== undefined && box.row !== undefined && matches.test(box.name);
+    const isMuted = !box.row || (matches !== undefined && !isMatch);
     context.fillStyle = (isMatch ? match : isMuted ? muted : fillOf(box, flame)) ?? "";
     context.fillRect(x, y, width, LEVEL_HEIGHT - 1);
     if (box === scene.cursor || (box.row && box.name === scene.selectedName)) {

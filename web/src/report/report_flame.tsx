@@ -4,7 +4,7 @@ import { FlameGraph } from "../charts/flame_graph";
 import { layOutFlame } from "../charts/flame_model";
 import { LEVEL_HEIGHT } from "../charts/flame_paint";
 import { TextBox } from "../controls/fields";
-import { type Result, numberOf, textOf } from "../data/result";
+import { type Result, numberOf } from "../data/result";
 
 const MOST_LEVELS_IN_SIGHT = 26;
 const CAPTION_LEVELS = 2;
@@ -13,13 +13,7 @@ const CAPTION_LEVELS = 2;
 export function ReportFlame({ tree }: { tree: Result }): VNode {
   const [zoom, setZoom] = useState<string[]>([]);
   const [search, setSearch] = useState("");
-  const flame = useMemo(() => {
-    const rows = tree.rows.map((row) => ({
-      ...row,
-      matches: textOf(row.name).toLowerCase().includes(search.toLowerCase()),
-    }));
-    return layOutFlame({ ...tree, rows }, [], zoom);
-  }, [zoom, search]);
+  const flame = useMemo(() => layOutFlame(tree, [], zoom), [zoom]);
   const levels = tree.rows.reduce((most, { depth }) => Math.max(most, numberOf(depth) + 2), 0);
   const height = (Math.min(levels, MOST_LEVELS_IN_SIGHT) + CAPTION_LEVELS) * LEVEL_HEIGHT;
   return (
@@ -29,7 +23,7 @@ export function ReportFlame({ tree }: { tree: Result }): VNode {
         <TextBox class="search" label="Search" value={search} onCommit={setSearch} isLive />
       </div>
       <div class="stacked" style={{ flex: "none", height }}>
-        {flame && <FlameGraph flame={flame} isSearching={search !== ""} onZoom={setZoom} />}
+        {flame && <FlameGraph flame={flame} search={search} onZoom={setZoom} />}
       </div>
     </>
   );

@@ -1,12 +1,12 @@
 import type { VNode } from "preact";
-import { useLayoutEffect, useMemo, useState } from "preact/hooks";
+import { useMemo } from "preact/hooks";
 import { FlameGraph } from "../../charts/flame_graph";
 import { layOutFlame } from "../../charts/flame_model";
 import { Panel } from "../../controls/panel";
-import { type Request, withOptions } from "../../data/request";
-import { type Result, summaryRow, totalOf } from "../../data/result";
+import { type Request, routeOf, withOptions } from "../../data/request";
+import { summaryRow, totalOf } from "../../data/result";
 import { useFile } from "../../data/session";
-import { useAnswer } from "../../data/use_answer";
+import { type Answer, useAnswer } from "../../data/use_answer";
 import { figureOf } from "../../format";
 import { adjust, go, param, params } from "../../state/url";
 import { frameActions, zoomAction } from "./frame_actions";
@@ -15,49 +15,47 @@ import { frameActions, zoomAction } from "./frame_actions";
 const LEAST_PERCENT = 0.15;
 export const NO_SAMPLES = "No samples are left by this scope and these patterns.";
 
-function status(result: Result | undefined): string {
+function matchedText({ result, failure, isLoading }: Answer): string {
   const [table, row] = [result?.summary?.search, summaryRow(result, "search")];
-  if (!table || !row) return totalOf(result);
+  if (isLoading || !table || !row) return failure?.error ?? "Matched …";
   return `Matched ${figureOf(table, row, "matched")} (${figureOf(table, row, "matched_percent")})`;
 }
 
-/** Most answers come sooner than this, and drawing meanwhile would only hold them up. */
-const BRIEF_MS = 150;
-
-/** `isOn`, until that has lasted BRIEF_MS. */
-function useBriefly(isOn: boolean): boolean {
-  const [isLong, setLong] = useState(false);
-  useLayoutEffect(() => {
-    setLong(false);
-    const timer = isOn ? setTimeout(() => setLong(true), BRIEF_MS) : undefined;
-    return () => clearTimeout(timer);
-  }, [isOn]);
-  return isOn && !isLong;
-}
-
-/** `request` is for `tree` or `diff --tree`. Until a zoom is answered, the old boxes stand in. */
-export function FlamePanel(props: { request: Request }): VNode {
+/**
+ * `request` is for `tree` or `diff --tree`. A zoom or a search is drawn at once from the boxes at
+ * hand. The server then adds the boxes that were too narrow before, and the share that matches.
+ */
+export function FlamePanel({ request }: { request: Request }): VNode {
   const file = useFile();
-  const zoom = params("zoom");
-  const request = withOptions(props.request, { path: zoom, search: param("search") });
-  const answer = useAnswer(withOptions(request, { "min-percent": LEAST_PERCENT }));
-  const { result, answered } = answer;
-  const isInterim = useBriefly(answer.isLoading);
+  const [zoom, search] = [params("zoom"), param("search")];
+  const boxesAt = (path: string[]): Request =>
+    withOptions(request, { path, "min-percent": LEAST_PERCENT });
+  const boxes = useAnswer(boxesAt(zoom));
+  const matched = useAnswer(search ? withOptions(request, { search, depth: 0 }) : null);
+  const { result, answered } = boxes;
   const rootPath = (answered?.options.path ?? []) as string[];
-  const shown = isInterim ? rootPath : zoom;
-  const flame = useMemo(
-    () =>
-      result && (layOutFlame(result, rootPath, shown) ?? layOutFlame(result, rootPath, rootPath)),
-    [result, shown.join("\n")],
+  const zoomed = useMemo(
+    () => result && layOutFlame(result, rootPath, zoom),
+    [result, zoom.join("\n")],
   );
+  const flame = useMemo(
+    () => zoomed ?? (result && layOutFlame(result, rootPath, rootPath)),
+    [result, zoomed],
+  );
+  const isCurrent = zoomed && answered && routeOf(answered) === routeOf(boxesAt(rootPath));
   return (
-    <Panel request={request} answer={answer} whenEmpty={NO_SAMPLES} status={status(result)}>
+    <Panel
+      class={isCurrent ? "is-current" : ""}
+      request={withOptions(request, { path: zoom, search })}
+      answer={{ ...boxes, isLoading: boxes.isLoading || matched.isLoading }}
+      whenEmpty={NO_SAMPLES}
+      status={search ? matchedText(matched) : totalOf(result)}
+    >
       {() =>
         flame && (
           <FlameGraph
             flame={flame}
-            isInterim={isInterim}
-            isSearching={Boolean(answered?.options.search)}
+            search={search}
             selectedName={param("select")}
             onSelect={(select) => adjust({ select })}
             onZoom={(path) => go({ zoom: path, select: path.at(-1), toggle: null })}
