@@ -8,16 +8,17 @@ CTEST := ctest -j $(JOBS) --output-on-failure --no-tests=error
 all:
 	@scripts/setup build
 	@test -f build/build.ninja || cmake -S . -B build -G Ninja
-	@cmake --build build -j $(JOBS) --target strata
+	@cmake --build build -j $(JOBS) --target installable
 
 # DESTDIR, if set, goes before PREFIX.
 install: all
-	@cmake --build build -j $(JOBS) --target installable
 	cmake --install build --prefix "$(PREFIX)" --strip
 	@test -n "$(DESTDIR)" || test "$$(id -u)" != 0 || ldconfig
 
 uninstall:
 	xargs -d '\n' -I {} rm -f "$(DESTDIR){}" <build/install_manifest.txt
+	sed -En 's,(/(include|share/doc)/strata)/.*,\1,p' build/install_manifest.txt | sort -u | \
+	  xargs -d '\n' -I {} find "$(DESTDIR){}" -type d -empty -delete
 
 deb tarball: all
 	@scripts/setup package
