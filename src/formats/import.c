@@ -9,12 +9,16 @@ void importer_free(struct importer *importer)
     idmap_free(&importer->stacks_by_frames);
 }
 
-/* Where the module ends in "module!function", or 0. C++ has "operator!=", and .NET "!!0". */
+/* Where the module ends in "module!function", or 0. C++ has "operator!=", .NET "!!0", and Ruby
+ * "save! - file". */
 static size_t module_size(struct bytes name)
 {
     for (size_t i = 0; i + 1 < name.size; i++) {
         if (name.data[i] == '!')
-            return text_ends_with_nocase(bytes_at(name.data, i), "operator") ? 0 : i;
+            return name.data[i + 1] == ' ' ||
+                           text_ends_with_nocase(bytes_at(name.data, i), "operator")
+                       ? 0
+                       : i;
         if (strchr("(<`\"'", name.data[i]) || (name.data[i] == ':' && name.data[i + 1] == ':'))
             return 0;
     }
@@ -42,7 +46,8 @@ static bool is_marker(struct bytes name)
         if (bytes_are(name, names[i]))
             return true;
     }
-    return false;
+    /* PerfView writes "Process app (12) Args: …" where it does not know the size of a pointer. */
+    return bytes_start_with(name, "Process ") && text_contains(name, ") Args:");
 }
 
 /* The letter of a suffix such as "_[k]", by which flame graph tools mark the kind of code. */
@@ -72,8 +77,7 @@ struct frame_text frame_text_from_name(struct bytes name)
         text.flags = FRAME_UNRESOLVED;
     if (annotation == 'k' || is_kernel_module(text.module))
         text.kind = FRAME_KERNEL;
-    else if (annotation ||
-             (size && text_ends_with_nocase(name, ")") && !memmem(name.data, name.size, "::", 2)))
+    else if (annotation || (size && text_ends_with_nocase(name, ")") && !text_contains(name, "::")))
         text.kind = FRAME_MANAGED;
     else if (!size && is_marker(name))
         text.kind = FRAME_PSEUDO;

@@ -38,6 +38,11 @@ MUST_CHECK strata_error *importer_stack(struct importer *importer, enum frame_or
 /* A metric that a file names itself. Time is weighed in nanoseconds. */
 struct metric imported_metric(const char *name, enum unit unit);
 
+static inline bool text_contains(struct bytes text, const char *part)
+{
+    return text.size && memmem(text.data, text.size, part, strlen(part));
+}
+
 /* The whole text as a number such as 12, 0.5 or 1e+06, with no sign, whatever the locale. */
 bool text_to_real(struct bytes text, double *ret);
 /* Rounds. False for NAN and for what is too large for a weight. */

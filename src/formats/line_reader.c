@@ -2,31 +2,25 @@
 
 #include <inttypes.h>
 
-#include "base/text.h"
-
-enum { RELEASE_STEP = 1 << 20, MOST_SHOWN = 100 };
+enum { MOST_SHOWN = 100 };
 
 struct line_reader line_reader_over(struct strata_file *file, const struct work *work)
 {
-    return (struct line_reader){.rest = file->contents, .file = file, .work = work};
+    return (struct line_reader){
+        .rest = file->contents,
+        .file = file,
+        .pass = {&file->members.items[0]->blob, work, "reading"},
+    };
 }
 
 bool line_reader_next(struct line_reader *reader)
 {
-    struct bytes contents = reader->file->contents;
-    size_t done = contents.size - reader->rest.size;
-    if (done - reader->released >= RELEASE_STEP) {
-        blob_release(&reader->file->members.items[0]->blob,
-                     bytes_at(contents.data + reader->released, done - reader->released));
-        reader->released = done;
-        reader->error = work_step(reader->work, "reading", done, contents.size);
-    }
     if (reader->error || !text_next_line(&reader->rest, &reader->line))
         return false;
-    struct bytes text =
-        reader->number++ || reader->rest.size ? bytes_of("") : text_trim(reader->line);
-    if (memchr(text.data, '\r', text.size))
-        reader->error = error_bad_input("its lines end in CR alone; change that to LF or CRLF");
+    if (!reader->number++ && lines_end_in_cr(reader->file->contents))
+        reader->error = error_bad_input(CR_LINES_MESSAGE);
+    else
+        reader->error = pass_reach(&reader->pass, reader->line.data);
     return !reader->error;
 }
 

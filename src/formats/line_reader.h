@@ -3,6 +3,7 @@
 #ifndef STRATA_FORMATS_LINE_READER_H
 #define STRATA_FORMATS_LINE_READER_H
 
+#include "base/words.h"
 #include "formats/file.h"
 
 struct line_reader {
@@ -11,8 +12,7 @@ struct line_reader {
     struct bytes rest;
 
     struct strata_file *file;
-    const struct work *work;
-    size_t released; /* the offset up to which memory has been given back */
+    struct pass pass;
     uint64_t rejected_count, first_rejected_number;
     struct bytes first_rejected;
     strata_error *error;

@@ -1,11 +1,13 @@
 #include "formats/perf/lines.h"
 
-#include "base/text.h"
+#include "base/words.h"
 #include "formats/import.h"
 #include "symbols/demangle.h"
 
 /* A command has at most 15 letters, so a heading's fixed part is within this many words. */
 enum { MOST_WORDS = 16 };
+/* perf pads an address to this many columns. */
+enum { ADDRESS_WIDTH = 16 };
 
 static struct bytes from(struct bytes text, size_t offset)
 {
@@ -14,10 +16,33 @@ static struct bytes from(struct bytes text, size_t offset)
 
 static struct bytes next_word(struct bytes *rest)
 {
-    struct bytes word = bytes_of("");
-    *rest = text_trim(*rest);
-    text_next_piece(rest, ' ', &word);
+    struct cursor cursor = cursor_over(*rest);
+    if (!words_remain(&cursor))
+        return *rest = from(*rest, rest->size);
+    struct bytes word = word_text(&cursor);
+    *rest = cursor_rest(&cursor);
     return word;
+}
+
+static struct bytes after(struct bytes line, struct bytes word)
+{
+    return from(line, (size_t)(word.data + word.size - line.data));
+}
+
+static bool is_address(struct bytes word)
+{
+    for (size_t i = 0; i < word.size; i++) {
+        if (hex_digit_value(word.data[i]) < 0)
+            return false;
+    }
+    return word.size && word.size <= ADDRESS_WIDTH;
+}
+
+/* The padding tells an address from other numbers and from a function called `add`. */
+static bool starts_with_padded_address(struct bytes text)
+{
+    struct bytes rest = text;
+    return is_address(next_word(&rest)) && text.size - rest.size > ADDRESS_WIDTH;
 }
 
 static uint8_t last_letter(struct bytes text)
@@ -70,39 +95,74 @@ static bool parse_time(struct bytes word, int64_t *ret)
     return true;
 }
 
-/* "cycles:ppp", "cpu_core/cycles:P/" and "cpu_atom/cycles/P" are all "cycles". */
+/* In "A/TERMS/", A is a unit if the first term is an event's name or number, and else the event. */
+static struct bytes without_unit(struct bytes word)
+{
+    struct bytes rest = word, outer = word, terms, first;
+    text_next_piece(&rest, '/', &outer);
+    if (!text_next_piece(&rest, '/', &terms) || !terms.size)
+        return outer;
+    if (text_contains(terms, "event=") || text_contains(terms, "config="))
+        return bytes_at(word.data, outer.size + 1 + terms.size);
+    text_next_piece(&terms, ',', &first);
+    return text_contains(first, "=") ? outer : first;
+}
+
+/* "cycles:ppp", "cpu_core/cycles:P/" and "cycles/period=9/P" are all "cycles". */
 static struct bytes event_name(struct bytes word)
 {
-    struct bytes name = word, unit;
-    if (bytes_start_with(word, "cpu") && memchr(word.data, '/', word.size)) {
-        text_next_piece(&word, '/', &unit);
-        text_next_piece(&word, '/', &name);
-    } else {
-        text_next_piece(&word, '/', &name);
-    }
+    struct bytes name = without_unit(word);
     size_t size = name.size;
     while (size && name.data[size - 1] && strchr("ukhIGHpPSDWeb", name.data[size - 1]))
         size--;
     return size && name.data[size - 1] == ':' ? bytes_at(name.data, size - 1) : name;
 }
 
-/* The number of words up to and including the ids. Numbers in a command look like ids, so they
- * are found from the right: before the time, or failing that before the event or the end. */
-static size_t find_ids(const struct bytes *words, size_t count, struct perf_heading *ret)
+static void take_command(const struct bytes *words, size_t count, struct perf_heading *ret)
 {
-    size_t end = 0;
-    while (end < count && !parse_time(words[end], &ret->time_ns))
-        end++;
-    if (end == count) {
-        for (end = MIN(count, 2); end < count && last_letter(words[end]) != ':';)
-            end++;
-        if (end < count && end > 2 && (is_cpu(words[end - 2]) || parse_ids(words[end - 2], ret)) &&
-            !is_cpu(words[end - 1]))
-            end--; /* the period */
+    const uint8_t *end = count ? words[count - 1].data + words[count - 1].size : words[0].data;
+    ret->command = bytes_at(words[0].data, (size_t)(end - words[0].data));
+}
+
+/* The words before the time. Numbers in a command look like ids, so they are read from the right.
+ */
+static bool parse_owner(const struct bytes *words, size_t count, struct perf_heading *ret)
+{
+    count -= count && is_cpu(words[count - 1]);
+    if (!count || !parse_ids(words[count - 1], ret))
+        return false;
+    take_command(words, count - 1, ret);
+    return true;
+}
+
+/* Each of these gives the number of words before the period, or 0. */
+static size_t parse_timed_start(const struct bytes *words, size_t count, struct perf_heading *ret)
+{
+    for (size_t at = 0; at < count; at++) {
+        if (!parse_time(words[at], &ret->time_ns))
+            continue;
+        if (parse_owner(words, at - (at && is_mode(words[at - 1])), ret))
+            return at + 1;
+        /* Where no ids are printed, only its six or nine places tell the time from a command. */
+        if (words[at].size > 8 && !text_contains(from(words[at], words[at].size - 7), ".")) {
+            ret->pid = ret->tid = UNKNOWN_ID;
+            take_command(words, at - (at && is_cpu(words[at - 1])), ret);
+            return at + 1;
+        }
     }
-    end -= end && ret->time_ns >= 0 && is_mode(words[end - 1]);
-    end -= end && is_cpu(words[end - 1]);
-    return end && parse_ids(words[end - 1], ret) ? end : 0;
+    ret->time_ns = -1;
+    return 0;
+}
+
+static size_t parse_untimed_start(const struct bytes *words, size_t count, struct perf_heading *ret)
+{
+    size_t end = MIN(count, 2);
+    while (end < count && last_letter(words[end]) != ':')
+        end++;
+    if (end < count && end > 2 && (is_cpu(words[end - 2]) || parse_ids(words[end - 2], ret)) &&
+        !is_cpu(words[end - 1]))
+        end--; /* the period */
+    return parse_owner(words, end, ret) ? end : 0;
 }
 
 bool perf_parse_heading(struct bytes line, struct perf_heading *ret)
@@ -111,23 +171,20 @@ bool perf_parse_heading(struct bytes line, struct perf_heading *ret)
     size_t count = 0;
     while (count < MOST_WORDS && rest.size)
         words[count++] = next_word(&rest);
-    *ret = (struct perf_heading){.time_ns = -1, .event = bytes_of("")};
-    size_t at = find_ids(words, count, ret);
-    if (!at)
+    *ret = (struct perf_heading){.event = bytes_of("")};
+    size_t at = parse_timed_start(words, count, ret);
+    if (!at && !(at = parse_untimed_start(words, count, ret)))
         return false;
-    ret->command = text_trim(bytes_at(line.data, (size_t)(words[at - 1].data - line.data)));
-    at += at < count && is_cpu(words[at]);
-    if (ret->time_ns >= 0)
-        at += 1 + is_mode(words[at]);
-    ret->is_sample = at >= count || !bytes_start_with(words[at], "PERF_RECORD_");
-    /* Without an event after it, a number may be the address of the only frame. */
-    if (at < count && (at + 1 == count || last_letter(words[at + 1]) == ':'))
+    ret->is_sample = at == count || !bytes_start_with(words[at], "PERF_RECORD_");
+    /* A number that neither an event nor an address follows is the address of the only frame. */
+    if (at < count && (at + 1 == count || last_letter(words[at + 1]) == ':' ||
+                       starts_with_padded_address(after(line, words[at]))))
         at += text_to_u64(words[at], &ret->period);
     if (at < count && last_letter(words[at]) == ':') {
         ret->event = event_name(bytes_at(words[at].data, words[at].size - 1));
         at++;
     }
-    ret->rest = from(line, at < count ? (size_t)(words[at].data - line.data) : line.size);
+    ret->rest = after(line, words[at - 1]);
     return true;
 }
 
@@ -159,16 +216,52 @@ static struct bytes without_offset(struct bytes symbol)
 
 bool perf_parse_frame(struct bytes line, struct perf_frame *ret)
 {
-    struct bytes address = next_word(&line);
-    for (size_t i = 0; i < address.size; i++) {
-        if (hex_digit_value(address.data[i]) < 0)
-            return false;
-    }
+    if (!is_address(next_word(&line)))
+        return false;
+    line = text_trim(line);
     size_t open = find_binary(line);
-    ret->symbol = without_offset(text_trim(bytes_at(line.data, open)));
-    ret->binary =
-        open < line.size ? bytes_at(line.data + open + 1, line.size - open - 2) : bytes_of("");
-    return address.size && address.size <= 16;
+    *ret = (struct perf_frame){without_offset(text_trim(bytes_at(line.data, open))), bytes_of("")};
+    if (open < line.size)
+        ret->binary = bytes_at(line.data + open + 1, line.size - open - 2);
+    return true;
+}
+
+/* What -F +iregs, +uregs, +insnlen and +insn print after a sample's frames. */
+static const char *const trailers[] = {" ABI:", " ilen: ", " insn: "};
+
+bool perf_is_trailer(struct bytes line)
+{
+    for (size_t i = 0; i < COUNT_OF(trailers); i++) {
+        if (bytes_start_with(line, trailers[i]))
+            return true;
+    }
+    return false;
+}
+
+/* A tracepoint's fields, or a data address with its symbol, may come before the frame. */
+bool perf_parse_lone_frame(struct bytes rest, struct perf_frame *ret)
+{
+    struct bytes frame = rest, tail = rest;
+    for (; tail.size && !perf_is_trailer(tail); next_word(&tail))
+        frame = starts_with_padded_address(tail) ? tail : frame;
+    bool is_first = frame.data == rest.data;
+    frame.size -= tail.size;
+    return perf_parse_frame(frame, ret) && (is_first || ret->symbol.size || ret->binary.size);
+}
+
+bool perf_parse_source(struct bytes line, struct perf_source *ret)
+{
+    struct bytes whole = text_trim(line), text = text_without_suffix(whole, " (inlined)");
+    *ret = (struct perf_source){.is_inlined = text.size < whole.size};
+    if (!bytes_start_with(line, "  "))
+        return false;
+    const uint8_t *colon = memrchr(text.data, ':', text.size);
+    uint64_t number;
+    if (!colon || !text_to_u64(from(text, (size_t)(colon + 1 - text.data)), &number))
+        return last_letter(text) == ']';
+    ret->file = bytes_at(text.data, (size_t)(colon - text.data));
+    ret->line = (uint32_t)number;
+    return true;
 }
 
 /* .NET's map has "instance void [Module] Space.Type::Method(int32)[Tier]". */

@@ -1,15 +1,15 @@
-/* The two kinds of line that `perf script` prints: a sample's heading and a frame of its stack.
+/* The kinds of line that `perf script` prints: a sample's heading, a frame, and a frame's source.
  * Nothing is quoted, and commands, symbols and paths may all hold blanks and brackets. */
 #ifndef STRATA_FORMATS_PERF_LINES_H
 #define STRATA_FORMATS_PERF_LINES_H
 
 #include "model/profile.h"
 
-/* COMMAND [PID/]TID [[CPU]] [MODE] [TIME:] [PERIOD] [EVENT:] [REST] */
+/* [COMMAND] [[PID/]TID] [[CPU]] [MODE] [TIME:] [PERIOD] [EVENT:] [REST], with a TID or a TIME */
 struct perf_heading {
     struct bytes command;
     struct bytes event; /* without its modifiers; empty if not printed */
-    struct bytes rest;  /* a tracepoint's fields, or the only frame where there are no stacks */
+    struct bytes rest;  /* a tracepoint's fields, and the only frame where there are no stacks */
     uint32_t pid, tid;  /* or UNKNOWN_ID */
     int64_t time_ns;    /* -1 if not printed */
     uint64_t period;    /* 0 if not printed */
@@ -21,8 +21,20 @@ struct perf_frame {
     struct bytes symbol, binary; /* empty if not printed */
 };
 
+/* FILE:LINE or BINARY[ADDRESS], which -F +srcline prints after each frame */
+struct perf_source {
+    struct bytes file;
+    uint32_t line; /* 0 if unknown */
+    bool is_inlined;
+};
+
 bool perf_parse_heading(struct bytes line, struct perf_heading *ret);
 bool perf_parse_frame(struct bytes line, struct perf_frame *ret);
+/* In a heading's `rest`. */
+bool perf_parse_lone_frame(struct bytes rest, struct perf_frame *ret);
+bool perf_parse_source(struct bytes line, struct perf_source *ret);
+/* Whether the line holds a sample's registers or instruction. */
+bool perf_is_trailer(struct bytes line);
 /* The result may point into `scratch`. */
 struct frame_text perf_frame_text(struct perf_frame frame, struct buffer *scratch);
 

@@ -24,9 +24,16 @@ struct perf_script {
     uint32_t main_event;
 };
 
+/* perf prints no binary for an inlined frame, so it waits for its caller's. */
+struct inlined_frame {
+    struct bytes symbol;
+    struct perf_source source;
+};
+
 struct reading {
     const struct perf_script *script;
     const struct profile_request *request;
+    struct line_reader lines;
     struct importer importer;
     uint32_t event; /* the one asked for */
     bool weighs_periods;
@@ -34,26 +41,36 @@ struct reading {
     enum { BETWEEN_SAMPLES, IN_SAMPLE, IN_OTHER_SAMPLE } state;
     struct sample sample;
     struct bytes lone_frame;
-    VEC(struct bytes) inlined; /* symbols that wait for their caller's binary */
+    VEC(struct inlined_frame) inlined;
     bool has_binaries;
     struct idmap frames_by_line, processes;
     struct buffer scratch;
 };
 
-static bool is_ignored(struct bytes line)
-{
-    line = text_trim(line);
-    return !line.size || line.data[0] == '#';
-}
-
-static bool is_indented(struct bytes line)
-{
-    return line.data[0] == '\t' || line.data[0] == ' ';
-}
-
 static bool parse_heading(struct bytes line, struct perf_heading *ret)
 {
     return line.data[0] != '\t' && perf_parse_heading(line, ret);
+}
+
+/* --header starts its lines with #, and -F +srccode with |, but so may a thread's name. */
+static bool is_ignored(struct bytes line)
+{
+    struct bytes text = text_trim(line);
+    if (!text.size || perf_is_trailer(line) || bytes_are(text, "PERF_RECORD_FINISHED_ROUND"))
+        return true;
+    if (text.data[0] != '#' && text.data[0] != '|')
+        return false;
+    struct perf_heading heading;
+    return !parse_heading(line, &heading) ||
+           (heading.time_ns < 0 && (text.data[0] == '|' || bytes_start_with(text, "# ")));
+}
+
+/* Text that was pasted may have lost its indentation. */
+static bool belongs_to_stack(struct bytes line)
+{
+    struct perf_frame frame;
+    return line.data[0] == '\t' || line.data[0] == ' ' ||
+           (perf_parse_frame(line, &frame) && frame.binary.size);
 }
 
 static enum confidence recognise(struct bytes head, bool is_whole)
@@ -64,19 +81,22 @@ static enum confidence recognise(struct bytes head, bool is_whole)
     while (text_next_line(&rest, &line)) {
         struct perf_heading heading;
         struct perf_frame frame;
-        if (is_ignored(line))
+        struct perf_source source;
+        if (is_ignored(line) || (convincing && perf_parse_source(line, &source)))
             continue;
         lines++;
         if (parse_heading(line, &heading)) {
             understood++;
             follows_heading = true;
-            convincing += heading.time_ns >= 0 &&
-                          (!heading.is_sample ||
-                           (perf_parse_frame(heading.rest, &frame) && frame.binary.size) ||
-                           (heading.event.size && heading.period));
+            bool has_frame = perf_parse_lone_frame(heading.rest, &frame) && frame.binary.size;
+            if (heading.time_ns >= 0)
+                convincing +=
+                    has_frame || !heading.is_sample || (heading.event.size && heading.period);
+            else
+                convincing += has_frame && heading.event.size;
             continue;
         }
-        if (is_indented(line) && perf_parse_frame(line, &frame)) {
+        if (belongs_to_stack(line) && perf_parse_frame(line, &frame)) {
             understood++;
             /* perf pads the address to 16 columns, after a tab. */
             convincing += follows_heading &&
@@ -211,12 +231,49 @@ static strata_error *push_symbol(struct reading *reading, struct perf_frame fram
     return importer_push(&reading->importer, id);
 }
 
+/* Of the frame that was pushed last. */
+static strata_error *set_source(struct reading *reading, struct perf_source source)
+{
+    vec_u32 *frames = &reading->importer.frames;
+    if (!source.line || !reading->request->wants_lines || !frames->count)
+        return NULL;
+    struct profile *profile = reading->importer.profile;
+    struct frame frame = profile->frames.items[vec_last(frames)];
+    frame.line = source.line;
+    TRY(strset_intern(&profile->strings, source.file, &frame.file));
+    return profile_intern_frame(profile, frame, &vec_last(frames));
+}
+
 static strata_error *push_inlined(struct reading *reading, struct bytes binary)
 {
-    for (size_t i = 0; i < reading->inlined.count; i++)
-        TRY(push_symbol(reading, (struct perf_frame){reading->inlined.items[i], binary}));
+    for (size_t i = 0; i < reading->inlined.count; i++) {
+        TRY(push_symbol(reading, (struct perf_frame){reading->inlined.items[i].symbol, binary}));
+        TRY(set_source(reading, reading->inlined.items[i].source));
+    }
     reading->inlined.count = 0;
     return NULL;
+}
+
+static strata_error *push_lone_frame(struct reading *reading)
+{
+    struct perf_frame frame;
+    if (reading->importer.frames.count || !perf_parse_lone_frame(reading->lone_frame, &frame))
+        return NULL;
+    return push_symbol(reading, frame);
+}
+
+/* With -F +srcline, the mark is on the line after the frame. */
+static bool is_inlined(const struct reading *reading, struct perf_frame frame)
+{
+    if (frame.binary.size)
+        return bytes_are(frame.binary, "inlined");
+    struct bytes rest = reading->lines.rest, line;
+    struct perf_source source;
+    while (text_next_line(&rest, &line)) {
+        if (text_trim(line).size)
+            return perf_parse_source(line, &source) && source.is_inlined;
+    }
+    return false;
 }
 
 static strata_error *read_frame(struct reading *reading, struct bytes line, bool *is_read)
@@ -227,12 +284,13 @@ static strata_error *read_frame(struct reading *reading, struct bytes line, bool
     if (known != NO_INDEX && !reading->inlined.count)
         return importer_push(&reading->importer, known);
     struct perf_frame frame;
+    *is_read = perf_parse_frame(line, &frame);
+    if (*is_read && is_inlined(reading, frame))
+        return vec_push(&reading->inlined, (struct inlined_frame){frame.symbol});
     /* A line that lacks the binary which the others have is cut. */
-    *is_read = perf_parse_frame(line, &frame) && (frame.binary.size || !reading->has_binaries);
+    *is_read = *is_read && (frame.binary.size || !reading->has_binaries);
     if (!*is_read)
         return NULL;
-    if (bytes_are(frame.binary, "inlined"))
-        return vec_push(&reading->inlined, frame.symbol);
     reading->has_binaries |= frame.binary.size > 0;
     TRY(push_inlined(reading, frame.binary));
     TRY(push_symbol(reading, frame));
@@ -240,35 +298,26 @@ static strata_error *read_frame(struct reading *reading, struct bytes line, bool
                      vec_last(&reading->importer.frames));
 }
 
-/* With -F +srcline, "  file:line" or "  binary[address]" follows each frame. */
 static strata_error *read_source_line(struct reading *reading, struct bytes line, bool *is_read)
 {
-    struct bytes text = text_without_suffix(text_trim(line), " (inlined)");
-    const uint8_t *colon = memrchr(text.data, ':', text.size);
-    size_t size = colon ? (size_t)(colon - text.data) : 0;
-    uint64_t number = 0;
-    *is_read = bytes_start_with(line, "  ") &&
-               ((colon && text_to_u64(bytes_at(colon + 1, text.size - size - 1), &number)) ||
-                text_ends_with_nocase(text, "]"));
-    vec_u32 *frames = &reading->importer.frames;
-    if (!*is_read || !number || !reading->request->wants_lines || !frames->count ||
-        reading->inlined.count)
+    struct perf_source source;
+    *is_read = perf_parse_source(line, &source);
+    if (!*is_read)
         return NULL;
-    struct profile *profile = reading->importer.profile;
-    struct frame frame = profile->frames.items[vec_last(frames)];
-    frame.line = (uint32_t)number;
-    TRY(strset_intern(&profile->strings, bytes_at(text.data, size), &frame.file));
-    return profile_intern_frame(profile, frame, &vec_last(frames));
+    if (reading->inlined.count) {
+        vec_last(&reading->inlined).source = source;
+        return NULL;
+    }
+    TRY(push_lone_frame(reading));
+    return set_source(reading, source);
 }
 
 static strata_error *end_sample(struct reading *reading)
 {
-    struct perf_frame frame;
     if (reading->state != IN_SAMPLE)
         return NULL;
     TRY(push_inlined(reading, bytes_of("")));
-    if (!reading->importer.frames.count && perf_parse_frame(reading->lone_frame, &frame))
-        TRY(push_symbol(reading, frame));
+    TRY(push_lone_frame(reading));
     TRY(importer_stack(&reading->importer, INNERMOST_FIRST, &reading->sample.stack));
     return profile_add_sample(reading->importer.profile, reading->sample, NULL);
 }
@@ -299,8 +348,9 @@ static strata_error *read_line(struct reading *reading, struct bytes line, bool 
         *is_read = true;
         return start_sample(reading, &heading);
     }
-    *is_read = reading->state == IN_OTHER_SAMPLE && is_indented(line);
-    if (!is_indented(line)) {
+    bool is_in_stack = belongs_to_stack(line);
+    *is_read = reading->state == IN_OTHER_SAMPLE && is_in_stack;
+    if (!is_in_stack) {
         /* This may be a damaged heading, whose frames must not join the sample before. */
         TRY(end_sample(reading));
         reading->state = BETWEEN_SAMPLES;
@@ -311,8 +361,9 @@ static strata_error *read_line(struct reading *reading, struct bytes line, bool 
     return *is_read ? NULL : read_source_line(reading, line, is_read);
 }
 
-static strata_error *read_lines(struct reading *reading, struct line_reader *reader)
+static strata_error *read_lines(struct reading *reading)
 {
+    struct line_reader *reader = &reading->lines;
     while (line_reader_next(reader)) {
         bool is_read = true;
         if (!is_ignored(reader->line))
@@ -331,6 +382,7 @@ static strata_error *read_profile(struct strata_file *file, const struct profile
     const struct perf_script *script = file->state;
     struct reading reading = {.script = script,
                               .request = request,
+                              .lines = line_reader_over(file, request->work),
                               .importer.profile = ret,
                               .event = script->main_event,
                               .weighs_periods = strcmp(request->metric, "cpu") == 0};
@@ -348,8 +400,7 @@ static strata_error *read_profile(struct strata_file *file, const struct profile
         TRY(notes_add(&ret->notes, NOTE_INFO,
                       "These are the samples of %s. `strata info` lists the other events.",
                       strset_text(&script->event_names, reading.event)));
-    struct line_reader reader = line_reader_over(file, request->work);
-    strata_error *error = read_lines(&reading, &reader);
+    strata_error *error = read_lines(&reading);
     importer_free(&reading.importer);
     vec_free(&reading.inlined);
     idmap_free(&reading.frames_by_line);
