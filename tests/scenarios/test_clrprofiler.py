@@ -235,6 +235,27 @@ n 4 1 2 8 3 4 5 6
         text = cli.strata("memory", "survivors", path, "--format", "csv").stdout
         self.assertEqual(next(csv.DictReader(io.StringIO(text)))["type"], 'Dictionary<K, "V">')
 
+    def test_letters_below_256_are_single_bytes(self):
+        text = HEAD + ("m 1 C:\\Bücher\\Süß.dll 0x2000 0\nf 3 C::Größe void () 0x30 5 1 0\n"
+                       "t 2 0 Café\nn 4 1 2 8 3\n! 1 0x10 3\nz öffnen\ny 1 0x1 Süß\n! 1 0x30 4\n")
+        for encoding in "latin-1", "utf-8":
+            path = self.write("a.log", text.encode(encoding))
+            self.assertEqual([row["name"] for row in cli.rows("tree", path, "--after", "öffnen")],
+                             ["Süß!C.Größe()", "Café"])
+            self.assertEqual(cli.rows("tree", path, "-m", "assemblies")[-1]["name"], "Süß")
+
+    def test_what_the_profiler_writes_on_rare_days(self):
+        path = self.log("m 1  0x00000000 0\nf 3 C::D void () 0x30 5 1 0\n"
+                        "f 3 C::D void () 0x40 5 1 0\nn 4 1 1 -1294967296 3\n! 1 0x10 4\n")
+        self.assertEqual([(row["name"], row["inclusive"])
+                          for row in cli.rows("tree", path, "--strict")],
+                         [("C.D()", 3_000_000_000), ("T", 3_000_000_000)])
+
+    def test_a_dumped_object_of_another_type_was_not_allocated_there(self):
+        path = self.log("t 2 0 U\n! 1 0x10 3\n! 1 0x30 3\nr 0x10 0x30\no 0x10 1 24\no 0x30 2 24\n")
+        self.assertIn("C.B()", cli.rows("heap", "object", path, "0x10")[0]["allocated_at"])
+        self.assertIsNone(cli.rows("heap", "object", path, "0x30")[0]["allocated_at"])
+
     def test_calls_are_inferred_where_none_are_logged(self):
         path = self.log("n 4 5 1 8 1\n! 1 0x10 3\n! 1 0x30 3\n! 1 0x50 4\n! 1 0x60 3\n")
         self.assertEqual(outline(steps(path))[1:],

@@ -16,6 +16,11 @@ static enum confidence recognise(struct bytes head, bool is_whole)
         struct bytes kind = word_text(&line);
         uint8_t letter = lower_case(kind.data[0]);
         word_number(&line);
+        /* Nothing but numbers follows these. `perf script` prints a command called "c" alike. */
+        for (struct cursor rest = line; !strchr("ftmyz", letter) && words_remain(&rest);) {
+            word_number(&rest);
+            line.failed |= rest.failed;
+        }
         bool fits = kind.size == 1 && letter &&
                     (letter == 'z' || (strchr("ftmynsc!aibuvgerolhj", letter) && !line.failed));
         if (fits && letter == 'f' && bytes_start_with(words_rest(&line), "NATIVE FUNCTION"))

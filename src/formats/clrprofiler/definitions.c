@@ -1,5 +1,6 @@
 /* The first pass over a CLRProfiler log: functions, types, modules and stacks. */
 #include <inttypes.h>
+#include <unistr.h>
 
 #include "formats/clrprofiler/log.h"
 #include "model/log_events.h"
@@ -30,13 +31,25 @@ struct definer {
     VEC(struct old_stack) old_stacks;
     struct idtable old_stack_ids;
     vec_u64 function_ids;
-    struct buffer name;
+    struct buffer name, text;
 };
 
 static strata_error *fault(struct definer *definer, int kind)
 {
     fault_add(&definer->faults[kind], definer->lines.number);
     return NULL;
+}
+
+struct bytes clr_text(struct bytes text, struct buffer *scratch)
+{
+    if (!u8_check(text.data, text.size))
+        return text;
+    buffer_clear(scratch);
+    for (size_t i = 0; i < text.size; i++) {
+        uint8_t bytes[2];
+        buffer_write(scratch, bytes, (size_t)u8_uctomb(bytes, text.data[i], sizeof bytes));
+    }
+    return buffer_contents(scratch);
 }
 
 static strata_error *find_item(struct definer *definer, struct clr_items *items, uint64_t id,
@@ -54,10 +67,12 @@ static strata_error *define(struct definer *definer, struct clr_items *items, st
 {
     uint32_t index;
     TRY(find_item(definer, items, item.id, &index));
-    if (items->list.items[index].is_defined)
-        return fault(definer, FAULT_REPEATED);
+    TRY(buffer_status(&definer->text));
     TRY(buffer_status(&definer->name));
     TRY(strset_intern(&definer->log->names, buffer_contents(&definer->name), &item.name));
+    /* Threads that compile a function at the same time each log it. */
+    if (items->list.items[index].is_defined)
+        return items->list.items[index].name == item.name ? NULL : fault(definer, FAULT_REPEATED);
     item.is_defined = true;
     item.line = definer->lines.number;
     items->list.items[index] = item;
@@ -151,7 +166,7 @@ static size_t take_last_numbers(struct bytes *text, size_t most, uint64_t *ret)
 static strata_error *read_function(struct definer *definer, struct cursor *line)
 {
     struct clr_item item = {word_number(line), .module = NO_INDEX};
-    struct bytes text = words_rest(line);
+    struct bytes text = clr_text(words_rest(line), &definer->text);
     uint64_t numbers[4];
     size_t count = line->failed ? 0 : take_last_numbers(&text, 4, numbers);
     if ((count != 2 && count != 4) || numbers[count - 2] > MAX_CLR_SIZE)
@@ -172,7 +187,7 @@ static strata_error *read_function(struct definer *definer, struct cursor *line)
 static strata_error *read_type(struct definer *definer, struct cursor *line)
 {
     struct clr_item item = {word_number(line)};
-    struct bytes text = words_rest(line);
+    struct bytes text = clr_text(words_rest(line), &definer->text);
     if (line->failed)
         return fault(definer, FAULT_MALFORMED);
     item.is_finalizable = bytes_start_with(text, "1 ");
@@ -185,13 +200,15 @@ static strata_error *read_type(struct definer *definer, struct cursor *line)
 static strata_error *read_module(struct definer *definer, struct cursor *line)
 {
     struct clr_item item = {word_number(line)};
-    struct bytes text = words_rest(line);
+    struct bytes text = clr_text(words_rest(line), &definer->text);
     uint64_t numbers[2];
     size_t count = line->failed ? 0 : take_last_numbers(&text, 2, numbers);
     if (!count)
         return fault(definer, FAULT_MALFORMED);
     item.address = numbers[count - 1];
-    buffer_bytes(&definer->name, text);
+    /* A module that was made in memory has no path. */
+    if (count == 2 || !text_to_u64(text, &item.address))
+        buffer_bytes(&definer->name, text);
     return define(definer, &definer->log->modules, item);
 }
 
@@ -235,13 +252,24 @@ static strata_error *shared_frames(struct definer *definer, uint64_t base_id, ui
     return NULL;
 }
 
+/* The profiler prints its 32 bits as signed, so an array of 2 to 4 GiB has a negative size. */
+static uint64_t read_size(struct cursor *line)
+{
+    words_remain(line);
+    bool is_negative = word_take(line, '-');
+    uint64_t size = word_number(line);
+    if (is_negative && size - 1 > INT32_MAX)
+        cursor_fail(line);
+    return is_negative ? (uint32_t)-size : size;
+}
+
 /* The line holds [type size] [base] function… */
 static strata_error *define_stack(struct definer *definer, uint64_t id, bool is_allocation,
                                   uint64_t shared_depth, struct cursor *line)
 {
     struct clr_log *log = definer->log;
     uint64_t type_id = is_allocation ? word_number(line) : 0;
-    struct clr_stack stack = {0, NO_INDEX, is_allocation ? word_number(line) : 0};
+    struct clr_stack stack = {0, NO_INDEX, is_allocation ? read_size(line) : 0};
     uint64_t base_id = shared_depth ? word_number(line) : 0;
     definer->function_ids.count = 0;
     while (words_remain(line))
@@ -354,8 +382,7 @@ static strata_error *read_lines(struct definer *definer, const struct work *work
     for (struct cursor line; lines_next(&definer->lines, &line);) {
         TRY(pass_reach(&pass, line.start));
         TRY(read_line(definer, &line));
-        /* Calls and allocations are nearly all of a log. Once one has been seen, no more need be.
-         */
+        /* Calls and allocations are nearly all of a log, and one of each is enough here. */
         if (!definer->old_stacks.count)
             lines_skip(&definer->lines, log->has_kind['c'] ? 'c' : '\n',
                        log->has_kind['!'] ? '!' : '\n');
@@ -378,6 +405,7 @@ strata_error *clr_read_definitions(struct clr_log *log, const struct work *work)
     idtable_free(&definer.old_stack_ids);
     vec_free(&definer.function_ids);
     buffer_free(&definer.name);
+    buffer_free(&definer.text);
     return error;
 }
 

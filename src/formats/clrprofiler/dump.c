@@ -101,8 +101,10 @@ static strata_error *add_object(struct loader *loader, const struct clr_record *
     if (!clr_has_allocations(loader->log))
         return NULL;
     double allocated_ms = NAN;
-    if (index != NO_INDEX) {
-        const struct live_object *object = &loader->tracker.pools[OLDEST_GENERATION].items[index];
+    const struct live_object *object =
+        index == NO_INDEX ? NULL : &loader->tracker.pools[OLDEST_GENERATION].items[index];
+    /* While logging is switched off, another object can take the place of one that was logged. */
+    if (object && loader->log->stacks.items[object->stack].type == record->item) {
         allocated_ms = clr_ms(object->allocated_ns);
         TRY(copy_calls(&loader->copier, object->stack, &stack));
     }

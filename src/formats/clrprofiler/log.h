@@ -85,6 +85,10 @@ static inline bool clr_has_collections(const struct clr_log *log)
     return log->has_kind['b'] || log->has_kind['g'];
 }
 
+/* The profiler writes the characters below U+0100 as one byte each. A log that was saved again is
+ * UTF-8, and comes back as it is; otherwise the result is in `scratch`, whose status says if not.
+ */
+struct bytes clr_text(struct bytes text, struct buffer *scratch);
 /* The file's name without its folder and extension; empty for NO_INDEX. */
 struct bytes clr_module_name(const struct clr_log *log, uint32_t module);
 MUST_CHECK strata_error *clr_read_definitions(struct clr_log *log, const struct work *work);
@@ -126,7 +130,7 @@ struct clr_record {
     int64_t time_ns;
     const uint64_t *numbers;
     size_t number_count;
-    struct bytes text;
+    struct bytes text; /* valid during the visit */
     uint64_t line;
     const uint8_t *start; /* of the line */
 };

@@ -132,8 +132,11 @@ static strata_error *hold_load(struct builder *builder, const struct clr_record 
     uint32_t fresh = (uint32_t)builder->loads.count;
     uint32_t last = idmap_get(&builder->last_loads, record->tid, 0);
     uint32_t first = last == NO_INDEX ? fresh : builder->loads.items[last].next;
+    uint32_t name;
+    TRY(strset_intern(&builder->profile->strings, record->text, &name));
     TRY(vec_push(&builder->loads,
-                 (struct waiting_load){record->text, record->time_ns, record->tid, first}));
+                 (struct waiting_load){strset_bytes(&builder->profile->strings, name),
+                                       record->time_ns, record->tid, first}));
     if (last != NO_INDEX)
         builder->loads.items[last].next = fresh;
     return idmap_put(&builder->last_loads, record->tid, 0, fresh);

@@ -26,6 +26,7 @@ struct reader {
     struct fault faults[FAULT_COUNT];
     int64_t now_ns, unused_ns; /* the second is the first time that no record has had */
     vec_u64 numbers;
+    struct buffer text;
     clr_counter *count;
     clr_visitor *visit;
     void *context;
@@ -123,7 +124,8 @@ static strata_error *read_definition(struct reader *reader, struct cursor *line,
 static strata_error *read_comment(struct reader *reader, struct cursor *line,
                                   struct clr_record *record)
 {
-    record->text = words_rest(line);
+    record->text = clr_text(words_rest(line), &reader->text);
+    TRY(buffer_status(&reader->text));
     reader->now_ns = MAX(reader->now_ns, reader->unused_ns);
     TRY(deliver(reader, record));
     reader->now_ns++;
@@ -137,7 +139,8 @@ static strata_error *read_assembly(struct reader *reader, struct cursor *line,
     reader->numbers.count = 0;
     TRY(vec_push(&reader->numbers, word_number(line)));
     record->numbers = reader->numbers.items;
-    record->text = words_rest(line);
+    record->text = clr_text(words_rest(line), &reader->text);
+    TRY(buffer_status(&reader->text));
     return deliver_if_sound(reader, line, tid, record);
 }
 
@@ -411,6 +414,7 @@ static strata_error *read_and_free(struct stream *stream, const struct work *wor
     }
     vec_free(&stream->texts);
     vec_free(&stream->reader.numbers);
+    buffer_free(&stream->reader.text);
     return error;
 }
 
