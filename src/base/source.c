@@ -3,6 +3,7 @@
 #include <archive.h>
 #include <archive_entry.h>
 #include <errno.h>
+#include <zlib.h>
 
 #include "base/folder.h"
 #include "base/text.h"
@@ -10,10 +11,13 @@
 /* docs/limits.md explains these. */
 enum { MAX_MEMBERS = 20000, MAX_ARCHIVE_NESTING = 3, MAX_FOLDER_DEPTH = 6 };
 
+#define GZIP_MAGIC "\x1F\x8B\x08"
+
 static bool is_archive(struct bytes head)
 {
-    static const char *const magics[] = {"PK\3\4",           "PK\5\6",   "\x1F\x8B\x08",
-                                         "\x28\xB5\x2F\xFD", "\3757zXZ", "MSCF"};
+    /* pzstd starts with a frame that is to be skipped. */
+    static const char *const magics[] = {
+        "PK\3\4", "PK\5\6", GZIP_MAGIC, "\x28\xB5\x2F\xFD", "\x50\x2A\x4D\x18", "\3757zXZ", "MSCF"};
     for (size_t i = 0; i < COUNT_OF(magics); i++) {
         if (bytes_start_with(head, magics[i]))
             return true;
@@ -23,11 +27,16 @@ static bool is_archive(struct bytes head)
     return head.size > 262 && memcmp(head.data + 257, "ustar", 5) == 0;
 }
 
-static uint64_t expansion_limit(const struct member *member)
+static struct member *outermost(struct member *member)
 {
     while (member->archive)
         member = member->archive;
-    return MAX(ALWAYS_ALLOWED_SIZE, (uint64_t)member->blob.bytes.size * MAX_EXPANSION);
+    return member;
+}
+
+static uint64_t expansion_limit(struct member *member)
+{
+    return MAX(ALWAYS_ALLOWED_SIZE, (uint64_t)outermost(member)->blob.bytes.size * MAX_EXPANSION);
 }
 
 static strata_error *too_large(const struct member *member)
@@ -40,9 +49,10 @@ static strata_error *too_large(const struct member *member)
 static strata_error *describe_damage(struct source *source, struct archive *reader,
                                      const char **ret)
 {
-    if (archive_errno(reader) == ENOMEM)
-        return error_no_memory();
     const char *cause = archive_error_string(reader);
+    /* For zstd, libarchive passes on only the words. */
+    if (archive_errno(reader) == ENOMEM || (cause && strstr(cause, "not enough memory")))
+        return error_no_memory();
     *ret = arena_strdup(&source->arena, cause ? cause : "the compressed data ends early");
     return allocated(*ret);
 }
@@ -74,10 +84,22 @@ with_reader(struct source *source, struct member *archive, struct member *member
     return error;
 }
 
+/* Many members can each stay below the limit, so it also holds for all of them together. */
+static strata_error *count_expansion(struct member *member, uint64_t size)
+{
+    struct member *root = outermost(member);
+    if (size > member->expanded_size) {
+        root->expanded_size += size - member->expanded_size;
+        member->expanded_size = size;
+    }
+    return root->expanded_size > expansion_limit(root) ? too_large(root) : NULL;
+}
+
 /* Reads until `contents` holds at least `most` bytes. Damage keeps what came before it. */
 static strata_error *read_entry(struct source *source, struct archive *reader,
                                 struct member *member, uint64_t most, struct buffer *contents)
 {
+    uint64_t start = (uint64_t)archive_filter_bytes(reader, -1);
     while (contents->size < most) {
         char *room = buffer_room(contents, MEMBER_HEAD_SIZE);
         TRY(allocated(room));
@@ -87,11 +109,22 @@ static strata_error *read_entry(struct source *source, struct archive *reader,
         contents->size += (size_t)size;
         /* Judging by the input used so far stops a large bomb as early as a small one. */
         uint64_t used = (uint64_t)archive_filter_bytes(reader, -1);
-        if (is_compression_bomb(contents->size, used))
+        if (is_compression_bomb(contents->size, used - MIN(start, used)))
             return too_large(member);
+        TRY(count_expansion(member, contents->size));
         TRY(work_step(source->work, "expanding", used, member->archive->blob.bytes.size));
     }
     return NULL;
+}
+
+/* libarchive does not compare a gzip file with its checksum. Where several were joined, the one at
+ * the end covers the last of them. Sizes are kept modulo 2^32. */
+static bool has_sound_checksum(struct bytes gzip, struct bytes contents)
+{
+    uint32_t sum = load_u32(gzip.data + gzip.size - 8), size = load_u32(gzip.data + gzip.size - 4);
+    size_t covered = (uint32_t)contents.size == size ? contents.size : size;
+    return covered <= contents.size &&
+           crc32_z(0, contents.data + contents.size - covered, covered) == sum;
 }
 
 static strata_error *expand(struct source *source, struct archive *reader, struct member *member)
@@ -102,13 +135,16 @@ static strata_error *expand(struct source *source, struct archive *reader, struc
             return describe_damage(source, reader, &member->damage);
     }
     struct buffer contents = {0};
-    uint64_t limit = expansion_limit(member);
-    strata_error *error = read_entry(source, reader, member, limit + 1, &contents);
-    if (!error && contents.size > limit)
-        error = too_large(member);
+    strata_error *error = read_entry(source, reader, member, UINT64_MAX, &contents);
     if (!error)
         member->blob = blob_from_buffer(&contents);
     buffer_free(&contents);
+    struct bytes packed = member->archive->blob.bytes;
+    /* The second of the two filters is the file itself. */
+    if (!error && !member->damage && member->blob.bytes.size &&
+        archive_format(reader) == ARCHIVE_FORMAT_RAW && archive_filter_count(reader) == 2 &&
+        bytes_start_with(packed, GZIP_MAGIC) && !has_sound_checksum(packed, member->blob.bytes))
+        member->damage = WRONG_CHECKSUM;
     return error;
 }
 
@@ -124,9 +160,9 @@ strata_error *member_load(struct source *source, struct member *member)
     return NULL;
 }
 
-void member_unload(struct member *member)
+static void member_unload(struct member *member)
 {
-    if (!member->archive)
+    if (!member->archive || member->blob.kind == BLOB_BORROWED)
         return;
     blob_close(&member->blob);
     member->is_loaded = false;
@@ -177,6 +213,7 @@ static strata_error *add_entry(struct source *source, struct archive *reader,
 static strata_error *list_entries(struct source *source, struct archive *reader,
                                   struct member *archive)
 {
+    uint64_t expanded_before = outermost(archive)->expanded_size;
     for (size_t index = 0;; index++) {
         struct archive_entry *entry;
         int status = archive_read_next_header(reader, &entry);
@@ -184,7 +221,11 @@ static strata_error *list_entries(struct source *source, struct archive *reader,
             return NULL;
         if (status < ARCHIVE_WARN)
             return describe_damage(source, reader, &source->damage);
-        if ((uint64_t)archive_filter_bytes(reader, 0) > expansion_limit(archive))
+        if (status == ARCHIVE_RETRY && !source->damage)
+            TRY(describe_damage(source, reader, &source->damage));
+        uint64_t heads = outermost(archive)->expanded_size - expanded_before;
+        uint64_t passed = (uint64_t)archive_filter_bytes(reader, 0);
+        if (is_compression_bomb(MAX(heads, passed), (uint64_t)archive_filter_bytes(reader, -1)))
             return too_large(archive);
         if (archive_entry_filetype(entry) == AE_IFREG)
             TRY(add_entry(source, reader, entry, archive, index));
@@ -211,6 +252,11 @@ static strata_error *open_archives(struct source *source, size_t first)
         TRY(vec_push(&source->archives, member));
         memmove(&source->members.items[i], &source->members.items[i + 1],
                 (--source->members.count - i) * sizeof(struct member *));
+        /* Loading would go through all the entries before it, once for each small archive. */
+        if (!member->is_loaded && member->head.size < MEMBER_HEAD_SIZE) {
+            member->blob.bytes = member->head;
+            member->is_loaded = true;
+        }
         TRY(with_reader(source, member, member, list_entries));
         if (member->damage && !source->damage)
             source->damage = member->damage;

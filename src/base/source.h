@@ -20,6 +20,8 @@ static inline bool is_compression_bomb(uint64_t expanded, uint64_t compressed)
     return expanded > ALWAYS_ALLOWED_SIZE && expanded / MAX_EXPANSION > compressed;
 }
 
+#define WRONG_CHECKSUM "its checksum is wrong, so any part of it may be damaged"
+
 struct member {
     const char *name; /* its path within the archive or folder, with forward slashes */
     const char *path; /* NULL unless it is a file of its own on disk */
@@ -29,10 +31,11 @@ struct member {
     /* Set by member_load(). */
     struct blob blob;
     bool is_loaded;
-    const char *damage; /* why the archive gave only part of it, or NULL */
+    const char *damage; /* why the archive gave only part of it, WRONG_CHECKSUM, or NULL */
 
     struct member *archive; /* what it is expanded from */
     size_t entry;
+    uint64_t expanded_size; /* the most so far; for an outermost archive, of all that is in it */
 };
 
 struct source {
@@ -53,8 +56,6 @@ MUST_CHECK strata_error *source_open_memory(struct source *source, const char *n
 MUST_CHECK strata_error *source_add_file(struct source *source, const char *path);
 /* Fills `member->blob`, once. */
 MUST_CHECK strata_error *member_load(struct source *source, struct member *member);
-/* Frees an expanded member's memory. It can be loaded again. */
-void member_unload(struct member *member);
 void source_close(struct source *source);
 
 #endif

@@ -85,7 +85,9 @@ static strata_error *load(struct strata_file *file, const struct work *work)
     for (size_t i = 0; i < file->members.count; i++) {
         struct member *member = file->members.items[i];
         TRY(member_load(&file->source, member));
-        if (member->damage)
+        if (member->damage && strcmp(member->damage, WRONG_CHECKSUM) == 0)
+            TRY(notes_add(&file->notes, NOTE_TRUNCATED, "%s: %s.", member->name, member->damage));
+        else if (member->damage)
             TRY(notes_add(&file->notes, NOTE_TRUNCATED,
                           "%s could be expanded only to byte %zu: %s.", member->name,
                           member->blob.bytes.size, member->damage));
