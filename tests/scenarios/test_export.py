@@ -120,6 +120,16 @@ class Export(Scenario):
             self.assertEqual(rows("top", out, "--by", "type"),
                              rows("top", ALLOC, "-m", "alloc", "--by", "type"))
 
+    def test_inferred_frames_stay_inferred(self):
+        path = self.write("x", "main;walk 1\n(stack cut at 100 frames);walk;emit 5\n")
+        out = self.folder / "out"
+        for to in ("speedscope", "pprof"):
+            with self.subTest(to):
+                strata("export", path, "--repair-stacks", "--to", to, "-o", out)
+                self.assertEqual(
+                    [(row["name"], row["inclusive"], row["inferred"]) for row in rows("tree", out)],
+                    [("main", 6, 5), ("walk", 6, 0), ("emit", 5, 0)])
+
     def test_folded_counts_the_stacks_that_are_too_short_for_it(self):
         text = b"a 5 1.0: 100 cpu-clock:\n\tf brief (/a)\na 5 1.1: 9000 cpu-clock:\n\tf long (/a)\n"
         done = strata("export", "-", "--to", "folded", stdin=text)

@@ -5,7 +5,7 @@ import zipfile
 
 from support.cli import FIXTURES, ROOT, Scenario, notes, result, rows, strata
 from support.folded import folded
-from support.nettrace_writer import varint
+from support.profile_writers import field
 
 PROFILES = FIXTURES / "profiles"
 
@@ -83,6 +83,10 @@ class Folded(Scenario):
                          {"App!Main()": "managed", "App!Run(!0)": "managed", "read": "kernel",
                           "std::operator!=": "native", "Rust::m!": "native"})
 
+    def test_a_ruby_method_is_not_a_module(self):
+        self.assertEqual(set(top("-", stdin=b"Save! - a.rb;save! - b.rb 1\n")),
+                         {"Save! - a.rb", "save! - b.rb"})
+
     def test_lines_not_understood_are_counted(self):
         path = self.write("x", "a;b 1\n\nno count here\na;c 2\na;d -3\n")
         self.assertRegex(damage(path), "2 lines were not understood.* line 3: no count here")
@@ -141,6 +145,44 @@ class Perf(Scenario):
                 self.assertEqual(folded("-", "-p", "w 2", "--thread", "17", stdin=text.encode()),
                                  {"a!main;a!leaf": 2})
 
+    def test_commands_that_look_like_something_else(self):
+        for command in "#1 worker", "# 2", "|x", "a 1.5: 7", "c", "s":
+            for heading in "%s 7 2.000001: 9 cycles: \n\t%16x", "%16s 7 2.000001: 9 cycles: %16x":
+                with self.subTest(command, heading=heading):
+                    text = "# captured on : 5\n#\n" + (heading % (command, 1) + " f (/a)\n") * 5
+                    self.assertEqual(folded("-", "--strict", "--thread", command,
+                                            stdin=text.encode()), {"a!f": 5})
+
+    def test_events_with_units_and_terms(self):
+        for word, name in (("armv8_pmuv3_0/cycles/u", "cycles"), ("ibs_op//", "ibs_op"),
+                           ("cpu-clock/period=1000000/u", "cpu-clock"),
+                           ("cpu/branch-misses,period=9/", "branch-misses"),
+                           ("cpu/event=0x3c,umask=0/", "cpu/event=0x3c,umask=0")):
+            with self.subTest(word):
+                text = (f"app 5 1.0: 1 {word}:\n\tf run (/a)\n"
+                        "app 5 2.0: 1 armv8_pmuv3_0/instructions/:\n\tf other (/a)\n")
+                self.assertEqual(folded("-", "-m", "event:" + name, stdin=text.encode()),
+                                 {"a!run": 1})
+
+    def test_the_only_frame_among_other_fields(self):
+        frame = " %16x add+0x2d (/a)" % 0x1278
+        for rest in (" 1001001 " + frame, " 1 cycles: " + frame + " insn: 48 83",
+                     " 1 page-faults: %16x table+0x0 (/data)" % 0x7f00 + frame,
+                     " 1 block:block_rq_issue: 259,76 R 4096 () 57622160 + 8 [fio]" + frame):
+            with self.subTest(rest):
+                text = f"       app 17 12.000001:{rest}\n"
+                self.assertEqual(folded("-", stdin=text.encode()), {"a!add": 1})
+
+    def test_fields_that_are_left_out_or_added(self):
+        for text in ("app 12.000001: 9 cycles:\n\tf leaf (/a)\n\tf main (/a)\n",
+                     "app 5 cycles:\nf leaf (/a)\nf main (/a)\n",
+                     "app\t5/5\t[000] 1.0:\t1 cycles:\n\tf leaf (/a)\n\tf main (/a)\n",
+                     "app 5 cycles:\n\tf leaf (/a)\n\tf main (/a)\n ABI:2    AX:0x63\n"
+                     " insn: 89 c7\n|5        return x + 1\n"):
+            with self.subTest(text):
+                self.assertEqual(folded("-", "--strict", stdin=text.encode() * 2),
+                                 {"a!main;a!leaf": 2})
+
     def test_jitted_code_has_no_process_id_in_its_name(self):
         text = (b"app 1 1.0: 1 cycles:\n"
                 b"\t7f01 instance int32[] [Lib] My.List`1[int32]::Add(!0)[Tier1] (/perf-1.map)\n"
@@ -158,6 +200,14 @@ class Perf(Scenario):
         text = b"app 5 2.0: 1 cycles:\n\tf run (/a)\n  run.c:26\n\tf main (/a)\n  a[1f]\n"
         self.assertEqual(top("-", "--by", "line", stdin=text)["run.c:26"]["exclusive"], 1)
         self.assertEqual(damage("-", stdin=text), "")
+
+    def test_source_lines_of_inlined_and_lone_frames(self):
+        text = (b"app 5 2.0: 1 cycles:\n\tf mix+0x29\n  s.cpp:5 (inlined)\n\tf add (/a)\n"
+                b"  s.cpp:6\n  app 5 3.0: 1 cycles: f add (/a)\n  s.cpp:7\n")
+        self.assertEqual(folded("-", "--strict", stdin=text), {"a!add;a!mix": 1, "a!add": 1})
+        self.assertEqual({name: row["exclusive"]
+                          for name, row in top("-", "--by", "line", stdin=text).items()},
+                         {"s.cpp:5": 1, "s.cpp:6": 0, "s.cpp:7": 1})
 
     def test_frames_after_a_damaged_heading_join_no_other_sample(self):
         sample = b"app 5 2.0: 1 cycles:\n\tf run (/a)\n\n"
@@ -195,6 +245,22 @@ class V8(Scenario):
         self.assertEqual(folded("-", "-m", "wall", stdin=text)["(idle)"], 200)
         self.assertEqual(folded("-", "--start", 0.2, "--end", 0.5, stdin=text), {inner: 300})
 
+    def test_the_older_nested_form(self):
+        def node(number, name, *children):
+            return {"functionName": name, "hitCount": 0, "children": children,
+                    "url": "/a.js" * (number > 1), "lineNumber": 4, "id": number}
+        text = json.dumps({"head": node(1, "(root)", node(2, "main", node(3, ""), node(4, "b")),
+                                        node(5, "c")),
+                           "startTime": 163, "endTime": 163, "samples": [3, 5, 4, 2],
+                           "timestamps": [163500000, 163500100, 163500400, 163500900]}).encode()
+        self.assertEqual(folded("-", "--strict", stdin=text),
+                         {"a.js!main;a.js!(anonymous at line 4)": 100, "a.js!c": 300,
+                          "a.js!main;a.js!b": 500, "a.js!main": 300})
+
+    def test_a_script_in_a_url_is_no_name(self):
+        text = self.profile([5], [1]).replace(b"https://host/app.js", b"data:text/javascript,a/b")
+        self.assertEqual(folded("-", "-m", "samples", stdin=text), {"data:!main": 1})
+
     def test_hit_counts_serve_without_samples(self):
         self.assertEqual(sum(folded("-", stdin=self.profile([], [])).values()), 6)
 
@@ -226,9 +292,20 @@ class Pprof(Scenario):
         self.assertIn("cut or damaged", damage("-", stdin=plain[:-100]))
         self.assertIn("before its names", strata("top", "-", stdin=plain[:200], status=3).stderr)
 
+    def profile(self, unit):
+        strings = b"".join(field(6, text) for text in (b"", b"f", b"cost", unit))
+        return (field(1, b"\x08\2\x10\3") + field(2, b"\x08\1\x10\3") + strings +
+                field(4, b"\x08\1" + field(4, b"\x08\1")) + field(5, b"\x08\1\x10\1"))
+
+    def test_units_in_every_spelling(self):
+        for unit, value in (b"ms", 3), (b"Second", 3000), (b"s", 3000), (b"megabytes", 3 << 20):
+            self.assertEqual(top("-", stdin=self.profile(unit))["f"]["exclusive"], value, unit)
+
+    def test_frames_to_drop_are_pointed_out(self):
+        answer = result("top", "-", stdin=self.profile(b"count") + b"\x38\1")
+        self.assertIn("pprof leaves out", notes(answer, "info"))
+
     def test_a_small_file_cannot_expand_without_bound(self):
-        def field(number, body):
-            return bytes([number << 3 | 2]) + varint(len(body)) + body
         bomb = field(1, b"\x08\x01") + field(6, b"") + field(6, b"f") + field(5, b"\x08\1\x10\1")
         bomb += field(4, b"\x08\x01" + field(4, b"\x08\x01") * 50000)
         bomb += field(2, b"\x08\x01\x10\x01") * 10000
@@ -250,6 +327,13 @@ class Speedscope(Scenario):
         self.assertEqual(folded(path), {"main;work": 4, "(no stack)": 2})
         self.assertEqual(folded(path, "-m", "alloc"), {"wait": 4096})
         self.assertEqual(folded(path, "-m", "wall"), {"main": 250000})
+
+    def test_namesakes_are_told_apart_by_their_files(self):
+        file = json.loads(speedscope(sampled([[0, 1, 2], [0, 3]], [1, 2])))
+        file["shared"]["frames"] = [dict(zip(("name", "file", "line"), frame)) for frame in (
+            ("main", "a.py", 1), ("run", "a.py", 5), ("run", "lib/b.py", 9), ("run", "a.py", 6))]
+        self.assertEqual(folded(self.write("x", json.dumps(file))),
+                         {"main;run in a.py;run in lib/b.py": 1, "main;run in a.py": 2})
 
     def test_escapes_in_names(self):
         path = self.write("x", speedscope(sampled([[0, 1]], [1]), names=['é😀"\\/\t', "\ud800x"]))
@@ -282,6 +366,10 @@ class PerfView(Scenario):
                          {"app!Program.Main()": 7000})
         self.assertIn("cpu in ms", notes(result("top", path), "estimated"))
 
+    def test_a_process_of_unknown_width(self):
+        path = self.write("x", PERFVIEW.replace("Process32", "Process"))
+        self.assertEqual(folded(path, "-p", "other"), {"app!Program.Main()": 7000})
+
     def test_zipped(self):
         with zipfile.ZipFile(self.folder / "a.perfView.xml.zip", "w", zipfile.ZIP_DEFLATED) as file:
             file.writestr("a.perfView.xml", "\ufeff" + PERFVIEW)
@@ -301,6 +389,8 @@ class PerfView(Scenario):
         cut = self.write("x", PERFVIEW[:PERFVIEW.index('<Sample ID="2"') + 9])
         self.assertIn("line 23", damage(cut))
         self.assertEqual(sum(folded(cut).values()), 3500)
+        orphan = self.write("x", PERFVIEW.replace('CallerID="4"', 'CallerID="44"'))
+        self.assertIn("a caller that is not there", damage(orphan))
         entities = PERFVIEW.replace("<StackWindow>", '<!DOCTYPE a [<!ENTITY b "c">]><StackWindow>')
         self.assertIn("DOCTYPE", strata("top", self.write("x", entities), status=3).stderr)
 

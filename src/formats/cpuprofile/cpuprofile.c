@@ -1,15 +1,31 @@
 /* V8's .cpuprofile, from Node's --cpu-prof and the browsers' developer tools: a tree of nodes, the
- * node of each sample, and the microseconds since the sample before. */
-#include "base/text.h"
+ * node of each sample, and the microseconds since the sample before.
+ *
+ * The older form, which the v8-profiler packages still write, nests its nodes below "head", counts
+ * lines from 1, and has "timestamps" in microseconds but a start and an end in seconds. */
+#include "base/words.h"
 #include "formats/import.h"
 #include "formats/json_reader.h"
 #include "formats/linked_stacks.h"
 
 /* Where the parts are. */
 struct cpuprofile {
-    struct json_reader nodes, samples, deltas;
+    struct json_reader nodes, samples, times;
     double start_us, end_us;
-    size_t sample_count, delta_count;
+    bool is_nested;
+    size_t sample_count, time_count;
+};
+
+/* Its texts are raw. */
+struct call_frame {
+    struct bytes function, url;
+    uint32_t line; /* from 1; 0 for none */
+};
+
+struct node {
+    struct call_frame call;
+    uint32_t id, hits;
+    uint32_t link; /* of a nested node, whose id may follow its children */
 };
 
 struct tick {
@@ -21,10 +37,12 @@ struct reading {
     struct strata_file *file;
     const struct profile_request *request;
     struct profile *profile;
+    struct pass pass;
     struct stack_links links;
     struct idmap links_by_id;
     vec_u32 hits; /* for each link; NO_INDEX until its node is met */
     uint32_t idle_frame;
+    VEC(struct node) open_nodes;
     VEC(struct tick) ticks;
     struct buffer function, url;
 };
@@ -38,10 +56,14 @@ static enum confidence recognise(struct bytes head, bool is_whole)
         struct json_reader value = json_skip(&reader);
         if (bytes_are(key, "timeDeltas"))
             return SURELY_THIS_FORMAT;
-        if (!bytes_are(key, "nodes") || !json_enter(&value, '[') || !json_enter(&value, '{'))
+        bool is_nested = bytes_are(key, "head");
+        if (!(is_nested || (bytes_are(key, "nodes") && json_enter(&value, '['))) ||
+            !json_enter(&value, '{'))
             continue;
         for (; json_next_member(&value, &key); json_skip(&value)) {
-            if (bytes_are(key, "callFrame"))
+            /* A sampled heap profile has a "head" too, with neither of these. */
+            if (is_nested ? bytes_are(key, "hitCount") || bytes_are(key, "bailoutReason")
+                          : bytes_are(key, "callFrame"))
                 return SURELY_THIS_FORMAT;
         }
     }
@@ -65,26 +87,33 @@ static strata_error *open_cpuprofile(struct strata_file *file, const struct work
     struct bytes key;
     for (bool is_in = json_enter(&reader, '{'); is_in && json_next_member(&reader, &key);) {
         struct json_reader value = json_skip(&reader);
-        if (bytes_are(key, "nodes"))
+        parts->is_nested |= bytes_are(key, "head");
+        if (bytes_are(key, "nodes") || bytes_are(key, "head"))
             parts->nodes = value;
         else if (bytes_are(key, "samples"))
             parts->samples = value;
-        else if (bytes_are(key, "timeDeltas"))
-            parts->deltas = value;
+        else if (bytes_are(key, "timeDeltas") || bytes_are(key, "timestamps"))
+            parts->times = value;
         else if (bytes_are(key, "startTime"))
             parts->start_us = json_number(&value);
         else if (bytes_are(key, "endTime"))
             parts->end_us = json_number(&value);
     }
+    if (parts->is_nested) {
+        /* The seconds are often whole, so they say nothing of the first or the last sample. */
+        struct json_reader times = parts->times;
+        parts->end_us = parts->start_us =
+            json_enter(&times, '[') && json_next_item(&times) ? json_number(&times) : 0;
+    }
     parts->sample_count = count_numbers(parts->samples);
-    parts->delta_count = count_numbers(parts->deltas);
+    parts->time_count = count_numbers(parts->times);
     if (reader.cursor.failed)
         return notes_add(&file->notes, NOTE_TRUNCATED,
                          "The JSON is cut or damaged at byte %zu; what comes before is shown.",
                          cursor_offset(&reader.cursor));
-    if (parts->delta_count && parts->delta_count != parts->sample_count)
+    if (parts->time_count && parts->time_count != parts->sample_count)
         return notes_add(&file->notes, NOTE_TRUNCATED, "There are %zu samples but %zu times.",
-                         parts->sample_count, parts->delta_count);
+                         parts->sample_count, parts->time_count);
     return NULL;
 }
 
@@ -93,18 +122,24 @@ static strata_error *list_metrics(struct strata_file *file, const struct work *w
 {
     (void)work;
     const struct cpuprofile *parts = file->state;
-    if (parts->sample_count && parts->delta_count) {
+    if (parts->sample_count && parts->time_count) {
         TRY(vec_push(ret, "cpu"));
         TRY(vec_push(ret, "wall"));
     }
     return vec_push(ret, "samples");
 }
 
+static strata_error *add_link(struct reading *reading, uint32_t *ret)
+{
+    *ret = (uint32_t)reading->hits.count;
+    TRY(vec_push(&reading->hits, NO_INDEX));
+    return stack_links_extend(&reading->links, reading->hits.count);
+}
+
 static strata_error *link_of(struct reading *reading, uint32_t id, uint32_t *ret)
 {
-    TRY(idmap_intern(&reading->links_by_id, id, 0, (uint32_t)reading->links.list.count, ret));
-    TRY(vec_extend(&reading->hits, (size_t)*ret + 1, 0xFF));
-    return stack_links_extend(&reading->links, (size_t)*ret + 1);
+    TRY(idmap_intern(&reading->links_by_id, id, 0, (uint32_t)reading->hits.count, ret));
+    return *ret == reading->hits.count ? add_link(reading, ret) : NULL;
 }
 
 /* The file's name, and with it the package's, since many packages have an index.js. */
@@ -122,26 +157,18 @@ static struct bytes script_name(struct bytes url)
     return path_last_component(name);
 }
 
-static strata_error *read_call_frame(struct reading *reading, struct json_reader *reader,
-                                     uint32_t *ret)
+/* Leaves `*ret` as it is for the root. */
+static strata_error *intern_frame(struct reading *reading, struct call_frame call, uint32_t *ret)
 {
     struct buffer *function = &reading->function;
     buffer_clear(function);
     buffer_clear(&reading->url);
-    uint32_t line = 0;
-    struct bytes key;
-    for (bool is_in = json_enter(reader, '{'); is_in && json_next_member(reader, &key);) {
-        if (bytes_are(key, "functionName"))
-            buffer_json_unescaped(function, json_raw_string(reader));
-        else if (bytes_are(key, "url"))
-            buffer_json_unescaped(&reading->url, json_raw_string(reader));
-        else if (bytes_are(key, "lineNumber"))
-            line = json_index(reader) + 1; /* V8 counts from 0, and gives -1 for none */
-        else
-            json_skip(reader);
-    }
+    buffer_json_unescaped(function, call.function);
+    /* Such a URL is the script's whole text. */
+    buffer_json_unescaped(&reading->url,
+                          bytes_start_with(call.url, "data:") ? bytes_of("data:") : call.url);
     if (!function->size)
-        buffer_printf(function, line ? "(anonymous at line %u)" : "(anonymous)", line);
+        buffer_printf(function, call.line ? "(anonymous at line %u)" : "(anonymous)", call.line);
     TRY(buffer_status(function));
     TRY(buffer_status(&reading->url));
     struct bytes url = buffer_contents(&reading->url);
@@ -149,9 +176,9 @@ static strata_error *read_call_frame(struct reading *reading, struct json_reader
                               .module_path = url,
                               .function = buffer_contents(function),
                               .kind = url.size ? FRAME_SCRIPT : FRAME_NATIVE};
-    if (reading->request->wants_lines && line) {
+    if (reading->request->wants_lines && call.line) {
         text.file = url;
-        text.line = line;
+        text.line = call.line;
     }
     if (!url.size && bytes_are(text.function, "(root)"))
         return NULL;
@@ -161,40 +188,114 @@ static strata_error *read_call_frame(struct reading *reading, struct json_reader
     return NULL;
 }
 
-static strata_error *read_node(struct reading *reading, struct json_reader *reader)
+static strata_error *define_node(struct reading *reading, const struct node *node)
 {
-    uint32_t id = NO_INDEX, parent = NO_INDEX, frame = NO_INDEX, hits = 0, link, other;
+    reading->hits.items[node->link] = node->hits == NO_INDEX ? 0 : node->hits;
+    return intern_frame(reading, node->call, &reading->links.list.items[node->link].frame);
+}
+
+static void read_call_member(struct json_reader *reader, struct bytes key, uint32_t first_line,
+                             struct call_frame *call)
+{
+    if (bytes_are(key, "functionName")) {
+        call->function = json_raw_string(reader);
+    } else if (bytes_are(key, "url")) {
+        call->url = json_raw_string(reader);
+    } else if (bytes_are(key, "lineNumber")) {
+        uint32_t line = json_index(reader);
+        call->line = line == NO_INDEX ? 0 : line + 1 - first_line;
+    } else {
+        json_skip(reader);
+    }
+}
+
+static void read_node_member(struct json_reader *reader, struct bytes key, struct node *node)
+{
+    if (bytes_are(key, "id")) {
+        node->id = json_index(reader);
+    } else if (bytes_are(key, "hitCount")) {
+        node->hits = json_index(reader);
+    } else if (bytes_are(key, "callFrame")) {
+        for (bool is_in = json_enter(reader, '{'); is_in && json_next_member(reader, &key);)
+            read_call_member(reader, key, 0, &node->call);
+    } else {
+        read_call_member(reader, key, 1, &node->call);
+    }
+}
+
+static strata_error *read_listed_node(struct reading *reading, struct json_reader *reader)
+{
+    struct node node = {.id = NO_INDEX};
+    uint32_t parent = NO_INDEX, other;
     struct json_reader children = {0};
     struct bytes key;
     for (bool is_in = json_enter(reader, '{'); is_in && json_next_member(reader, &key);) {
-        if (bytes_are(key, "id"))
-            id = json_index(reader);
-        else if (bytes_are(key, "parent"))
+        if (bytes_are(key, "parent"))
             parent = json_index(reader);
-        else if (bytes_are(key, "hitCount"))
-            hits = json_index(reader);
-        else if (bytes_are(key, "callFrame"))
-            TRY(read_call_frame(reading, reader, &frame));
         else if (bytes_are(key, "children"))
             children = json_skip(reader);
         else
-            json_skip(reader);
+            read_node_member(reader, key, &node);
     }
-    if (reader->cursor.failed || id == NO_INDEX)
+    if (reader->cursor.failed || node.id == NO_INDEX)
         return NULL;
-    TRY(link_of(reading, id, &link));
-    reading->links.list.items[link].frame = frame;
-    reading->hits.items[link] = hits == NO_INDEX ? 0 : hits;
+    TRY(link_of(reading, node.id, &node.link));
+    TRY(define_node(reading, &node));
     if (parent != NO_INDEX) {
         TRY(link_of(reading, parent, &other));
-        reading->links.list.items[link].caller = other;
+        reading->links.list.items[node.link].caller = other;
     }
     for (bool is_in = json_enter(&children, '['); is_in && json_next_item(&children);) {
         TRY(link_of(reading, json_index(&children), &other));
-        reading->links.list.items[other].caller = link;
+        reading->links.list.items[other].caller = node.link;
     }
     if (children.cursor.failed)
         cursor_fail(&reader->cursor);
+    return NULL;
+}
+
+static strata_error *read_listed_nodes(struct reading *reading, struct json_reader *reader)
+{
+    for (bool is_in = json_enter(reader, '['); is_in && json_next_item(reader);) {
+        TRY(read_listed_node(reading, reader));
+        TRY(pass_reach(&reading->pass, reader->cursor.at));
+    }
+    return NULL;
+}
+
+static strata_error *open_node(struct reading *reading, struct json_reader *reader)
+{
+    if (reading->open_nodes.count > MAX_STACK_DEPTH)
+        return error_limit("a stack is more than %d frames deep", MAX_STACK_DEPTH);
+    struct node node = {.id = NO_INDEX};
+    TRY(add_link(reading, &node.link));
+    if (reading->open_nodes.count)
+        reading->links.list.items[node.link].caller = vec_last(&reading->open_nodes).link;
+    if (!json_enter(reader, '{'))
+        cursor_fail(&reader->cursor);
+    TRY(pass_reach(&reading->pass, reader->cursor.at));
+    return vec_push(&reading->open_nodes, node);
+}
+
+static strata_error *read_nested_nodes(struct reading *reading, struct json_reader *reader)
+{
+    TRY(open_node(reading, reader));
+    while (reading->open_nodes.count) {
+        struct node *node = &vec_last(&reading->open_nodes);
+        struct bytes key;
+        bool has_child = false;
+        if (!json_next_member(reader, &key)) {
+            TRY(define_node(reading, node));
+            TRY(idmap_put(&reading->links_by_id, node->id, 0, node->link));
+            has_child = --reading->open_nodes.count && json_next_item(reader);
+        } else if (bytes_are(key, "children")) {
+            has_child = json_enter(reader, '[') && json_next_item(reader);
+        } else {
+            read_node_member(reader, key, node);
+        }
+        if (has_child)
+            TRY(open_node(reading, reader));
+    }
     return NULL;
 }
 
@@ -210,11 +311,13 @@ static strata_error *read_ticks(struct reading *reading, struct cpuprofile parts
     double time_us = 0;
     bool is_ordered = true;
     json_enter(&parts.samples, '[');
-    json_enter(&parts.deltas, '[');
+    json_enter(&parts.times, '[');
     for (uint32_t i = 0; i < count && json_next_item(&parts.samples); i++) {
         uint32_t link = idmap_get(&reading->links_by_id, json_index(&parts.samples), 0);
         double delta =
-            i < parts.delta_count && json_next_item(&parts.deltas) ? json_number(&parts.deltas) : 0;
+            i < parts.time_count && json_next_item(&parts.times) ? json_number(&parts.times) : 0;
+        if (parts.is_nested && i < parts.time_count)
+            delta -= parts.start_us + time_us;
         if (!(fabs(time_us += delta) < 1e15))
             return error_bad_input("the time of sample %u is out of range", i + 1);
         is_ordered &= delta >= 0;
@@ -265,22 +368,17 @@ static strata_error *read_all(struct reading *reading)
     const struct cpuprofile *parts = reading->file->state;
     struct profile *profile = reading->profile;
     struct json_reader nodes = parts->nodes;
-    for (bool is_in = json_enter(&nodes, '['); is_in && json_next_item(&nodes);) {
-        TRY(read_node(reading, &nodes));
-        if (reading->hits.count % 4096 == 0)
-            TRY(work_step(reading->request->work, "reading", cursor_offset(&nodes.cursor),
-                          reading->file->contents.size));
-    }
+    TRY(parts->is_nested ? read_nested_nodes(reading, &nodes) : read_listed_nodes(reading, &nodes));
     if (nodes.cursor.failed && !notes_find(&reading->file->notes, NOTE_TRUNCATED))
         TRY(notes_add(&reading->file->notes, NOTE_TRUNCATED, "The nodes are damaged at byte %zu.",
                       cursor_offset(&nodes.cursor)));
     if (reading->request->wants_lines)
         TRY(notes_add(&profile->notes, NOTE_INFO, "Lines are those on which functions start."));
     profile->weights_are_spans = profile->metric.unit == UNIT_MS;
-    profile->has_times = parts->delta_count &&
-                         (profile->weights_are_spans || parts->delta_count >= parts->sample_count);
+    profile->has_times = parts->time_count &&
+                         (profile->weights_are_spans || parts->time_count >= parts->sample_count);
     TRY(read_ticks(reading, *parts,
-                   profile->weights_are_spans ? MIN(parts->sample_count, parts->delta_count)
+                   profile->weights_are_spans ? MIN(parts->sample_count, parts->time_count)
                                               : parts->sample_count));
     if (reading->ticks.count)
         return add_ticks(reading, parts);
@@ -298,12 +396,16 @@ static strata_error *read_profile(struct strata_file *file, const struct profile
     uint32_t thread;
     TRY(profile_init(ret, metric_find(request->metric), request));
     TRY(profile_thread(ret, NO_INDEX, UNKNOWN_ID, &thread));
-    struct reading reading = {
-        .file = file, .request = request, .profile = ret, .idle_frame = NO_INDEX};
+    struct reading reading = {.file = file,
+                              .request = request,
+                              .profile = ret,
+                              .pass = {&file->members.items[0]->blob, request->work, "reading"},
+                              .idle_frame = NO_INDEX};
     strata_error *error = read_all(&reading);
     stack_links_free(&reading.links);
     idmap_free(&reading.links_by_id);
     vec_free(&reading.hits);
+    vec_free(&reading.open_nodes);
     vec_free(&reading.ticks);
     buffer_free(&reading.function);
     buffer_free(&reading.url);

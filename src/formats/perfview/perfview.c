@@ -16,6 +16,7 @@ struct reading {
     struct importer importer;
     struct stack_links links;
     struct idmap frames_by_id, links_by_id;
+    size_t defined_links; /* the others are only named as callers */
 
     unsigned depth;
     bool has_met_source, is_in_source, wants_text;
@@ -24,18 +25,13 @@ struct reading {
     struct sample sample;
 };
 
-static bool contains(struct bytes text, const char *part)
-{
-    return text.size && memmem(text.data, text.size, part, strlen(part));
-}
-
 static enum confidence recognise(struct bytes head, bool is_whole)
 {
     (void)is_whole;
     head = text_trim(head);
-    if (!bytes_start_with(head, "<") || !contains(head, "<StackSource"))
+    if (!bytes_start_with(head, "<") || !text_contains(head, "<StackSource"))
         return NOT_THIS_FORMAT;
-    return contains(head, "<StackWindow") ? SURELY_THIS_FORMAT : LIKELY_THIS_FORMAT;
+    return text_contains(head, "<StackWindow") ? SURELY_THIS_FORMAT : LIKELY_THIS_FORMAT;
 }
 
 /* The file does not say what it weighs, but PerfView's views leave frames that tell. */
@@ -53,7 +49,7 @@ static strata_error *list_metrics(struct strata_file *file, const struct work *w
         frames.size = end ? (size_t)(end - frames.data) : 0;
         const char *metric = "cpu";
         for (size_t i = COUNT_OF(signs); i > 0; i--)
-            metric = contains(frames, signs[i - 1][0]) ? signs[i - 1][1] : metric;
+            metric = text_contains(frames, signs[i - 1][0]) ? signs[i - 1][1] : metric;
         file->state = (void *)metric;
     }
     TRY(vec_push(ret, file->state));
@@ -69,7 +65,7 @@ static strata_error *intern_frame(struct profile *profile, struct bytes name, ui
         text = (struct frame_text){.function = bytes_at(name.data + 5, name.size - 5),
                                    .kind = FRAME_TYPE};
     } else if (text.kind != FRAME_PSEUDO && text_next_piece(&rest, '!', &path) && rest.size &&
-               !contains(path, "<") && path_last_component(path).size < path.size) {
+               !text_contains(path, "<") && path_last_component(path).size < path.size) {
         size_t folder = path.size - path_last_component(path).size;
         text = frame_text_from_name(bytes_at(name.data + folder, name.size - folder));
         if (text.module.size)
@@ -122,6 +118,7 @@ static strata_error *read_stack(struct reading *reading, const XML_Char **attrib
         return error_bad_input("a stack has no id, or names a frame that is not there");
     TRY(link_of(reading, caller, &caller));
     TRY(link_of(reading, id, &link));
+    reading->defined_links += reading->links.list.items[link].frame == NO_INDEX;
     reading->links.list.items[link].caller = caller;
     reading->links.list.items[link].frame = frame;
     return NULL;
@@ -241,8 +238,10 @@ static void on_text(void *context, const XML_Char *text, int size)
 }
 
 /* Entities could expand without bound, and PerfView declares none. */
-static void on_doctype_end(void *context)
+static void on_doctype(void *context, const XML_Char *name, const XML_Char *system_id,
+                       const XML_Char *public_id, int has_subset)
 {
+    (void)name, (void)system_id, (void)public_id, (void)has_subset;
     stop_on(context, error_bad_input("a DOCTYPE is not allowed"));
 }
 
@@ -254,9 +253,10 @@ static strata_error *report_stop(struct reading *reading)
     if (!error)
         error = code == XML_ERROR_NO_MEMORY ? error_no_memory()
                                             : error_bad_input("%s", XML_ErrorString(code));
-    error = error_prefix(error, "the XML is cut or damaged at line %llu",
+    bool is_damage = error_is(error, STRATA_ERROR_BAD_INPUT);
+    error = error_prefix(error, "%sline %llu", is_damage ? "the XML is cut or damaged at " : "",
                          (unsigned long long)XML_GetCurrentLineNumber(reading->parser));
-    if (!error_is(error, STRATA_ERROR_BAD_INPUT) || !reading->importer.profile->samples.count)
+    if (!is_damage || !reading->importer.profile->samples.count)
         return error;
     strata_error *noted = notes_add(&reading->file->notes, NOTE_TRUNCATED,
                                     "Only a part is shown: %s.", strata_error_message(error));
@@ -269,7 +269,7 @@ static strata_error *parse(struct reading *reading)
     XML_SetUserData(reading->parser, reading);
     XML_SetElementHandler(reading->parser, on_start, on_end);
     XML_SetCharacterDataHandler(reading->parser, on_text);
-    XML_SetEndDoctypeDeclHandler(reading->parser, on_doctype_end);
+    XML_SetStartDoctypeDeclHandler(reading->parser, on_doctype);
     struct bytes text = text_trim(reading->file->contents);
     for (size_t done = 0; done < text.size; done += CHUNK_SIZE) {
         struct bytes chunk = bytes_at(text.data + done, MIN(text.size - done, CHUNK_SIZE));
@@ -279,7 +279,10 @@ static strata_error *parse(struct reading *reading)
         blob_release(&reading->file->members.items[0]->blob, chunk);
         TRY(work_step(reading->work, "reading", done, text.size));
     }
-    return NULL;
+    if (reading->defined_links == reading->links.list.count)
+        return NULL;
+    return notes_add(&reading->file->notes, NOTE_TRUNCATED,
+                     "Some stacks name a caller that is not there, and lack their outer frames.");
 }
 
 static strata_error *read_profile(struct strata_file *file, const struct profile_request *request,

@@ -1,12 +1,13 @@
 /* pprof's protocol buffer, as Go, gperftools, Pyroscope and Parca write it. Each of its value types
- * is a metric. It has no times. */
+ * is a metric. It has no times.
+ *
+ * Unpacked, a sample takes many times its size, so samples are unpacked one at a time. */
 #include <pprof.pb-c.h>
 
-#include "base/cursor.h"
-#include "base/text.h"
+#include "base/words.h"
 #include "formats/import.h"
 
-enum { WIRE_VARINT = 0, WIRE_SIZED = 2, LAST_FIELD = 16, MOST_METRICS = 256 };
+enum { WIRE_VARINT = 0, WIRE_SIZED = 2, SAMPLE_FIELD = 2, LAST_FIELD = 16, MOST_METRICS = 256 };
 
 /* A reference of a few bytes can stand for a long name or for many inlined frames. */
 enum { MOST_EXPANSION = 256, FREE_EXPANSION = 64 << 20 };
@@ -18,7 +19,8 @@ struct value_type {
 
 /* It lives in the file's arena. */
 struct pprof {
-    Pprof__Profile *message;
+    struct bytes fields;     /* those that are whole */
+    Pprof__Profile *message; /* without its samples */
     struct value_type *types;
     size_t default_type;
 };
@@ -97,12 +99,17 @@ static strata_error *describe_type(struct arena *arena, struct bytes type, struc
                                    struct value_type *ret)
 {
     static const struct {
-        const char *name;
+        const char *name, *symbol;
         enum unit unit;
         int64_t factor;
-    } units[] = {{"nanoseconds", UNIT_MS, 1},        {"microseconds", UNIT_MS, 1000},
-                 {"milliseconds", UNIT_MS, 1000000}, {"seconds", UNIT_MS, 1000000000},
-                 {"bytes", UNIT_BYTES, 1},           {"kilobytes", UNIT_BYTES, 1024}};
+    } units[] = {{"nanosecond", "ns", UNIT_MS, 1},
+                 {"microsecond", "us", UNIT_MS, 1000},
+                 {"millisecond", "ms", UNIT_MS, 1000000},
+                 {"second", "s", UNIT_MS, 1000000000},
+                 {"byte", "b", UNIT_BYTES, 1},
+                 {"kilobyte", "kb", UNIT_BYTES, 1 << 10},
+                 {"megabyte", "mb", UNIT_BYTES, 1 << 20},
+                 {"gigabyte", "gb", UNIT_BYTES, 1 << 30}};
     static const char *const synonyms[][2] = {
         {"alloc_space", "alloc"}, {"alloc_objects", "objects"}, {"delay", "contention"},
         {"sample", "samples"},    {"cpu-time", "cpu"},          {"wall-time", "wall"},
@@ -110,7 +117,8 @@ static strata_error *describe_type(struct arena *arena, struct bytes type, struc
     enum unit our_unit = UNIT_COUNT;
     ret->factor = 1;
     for (size_t i = 0; i < COUNT_OF(units); i++) {
-        if (bytes_are(unit, units[i].name)) {
+        if (text_equal_nocase(text_without_suffix(unit, "s"), bytes_of(units[i].name)) ||
+            text_equal_nocase(unit, bytes_of(units[i].symbol))) {
             our_unit = units[i].unit;
             ret->factor = units[i].factor;
         }
@@ -127,23 +135,60 @@ static strata_error *describe_type(struct arena *arena, struct bytes type, struc
     return NULL;
 }
 
+/* protobuf-c gives NULL both for a bad message and for lack of memory. */
 struct unpacking {
-    struct arena *arena;
+    struct arena *arena; /* NULL for a message that is freed again */
     bool is_out_of_memory;
 };
 
 static void *allocate(void *context, size_t size)
 {
     struct unpacking *unpacking = context;
-    void *memory = arena_alloc(unpacking->arena, MAX(size, 1), 1);
+    size = MAX(size, 1);
+    void *memory = unpacking->arena ? arena_alloc(unpacking->arena, size, 1) : malloc(size);
     unpacking->is_out_of_memory |= !memory;
     return memory;
 }
 
-static void keep(void *context, void *memory)
+static void release(void *context, void *memory)
 {
-    (void)context;
-    (void)memory;
+    const struct unpacking *unpacking = context;
+    if (!unpacking->arena)
+        free(memory);
+}
+
+static strata_error *unpacked(const struct unpacking *unpacking, const void *message)
+{
+    if (message)
+        return NULL;
+    return unpacking->is_out_of_memory
+               ? error_no_memory()
+               : error_bad_input("the pprof profile has a field of the wrong type");
+}
+
+/* Among fields that have been surveyed. Gives its number. */
+static uint64_t next_field(struct cursor *fields, struct bytes *body)
+{
+    uint64_t tag = cursor_varint(fields), value = cursor_varint(fields);
+    *body = cursor_bytes(fields, (tag & 7) == WIRE_SIZED ? value : 0);
+    return tag >> 3;
+}
+
+static strata_error *unpack_all_but_samples(struct pprof *pprof, struct arena *arena)
+{
+    struct buffer kept = {0};
+    for (struct cursor fields = cursor_over(pprof->fields); cursor_left(&fields);) {
+        const uint8_t *start = fields.at;
+        struct bytes body;
+        if (next_field(&fields, &body) != SAMPLE_FIELD)
+            buffer_write(&kept, start, (size_t)(fields.at - start));
+    }
+    struct unpacking unpacking = {arena, kept.error != NULL};
+    ProtobufCAllocator allocator = {allocate, release, &unpacking};
+    if (!kept.error)
+        pprof->message = pprof__profile__unpack(&allocator, kept.size, buffer_contents(&kept).data);
+    buffer_free(&kept);
+    return unpacked(&unpacking, pprof->message);
 }
 
 static strata_error *open_pprof(struct strata_file *file, const struct work *work)
@@ -152,14 +197,9 @@ static strata_error *open_pprof(struct strata_file *file, const struct work *wor
     struct pprof *pprof = file->state = arena_new(&file->arena, struct pprof, 1);
     TRY(allocated(pprof));
     size_t size = survey_fields(file->contents).size;
-    struct unpacking unpacking = {&file->arena, false};
-    ProtobufCAllocator allocator = {allocate, keep, &unpacking};
-    Pprof__Profile *message = pprof->message =
-        pprof__profile__unpack(&allocator, size, file->contents.data);
-    if (unpacking.is_out_of_memory)
-        return error_no_memory();
-    if (!message)
-        return error_bad_input("the pprof profile has a field of the wrong type");
+    pprof->fields = bytes_at(file->contents.data, size);
+    TRY(unpack_all_but_samples(pprof, &file->arena));
+    const Pprof__Profile *message = pprof->message;
     if (!message->n_strings || !message->n_value_types)
         return error_bad_input("the pprof profile is cut or damaged at byte %zu, before its names",
                                size);
@@ -336,16 +376,33 @@ static strata_error *read_sample(struct reading *reading, const Pprof__Sample *m
     return profile_add_sample(reading->importer.profile, sample, NULL);
 }
 
+static strata_error *unpack_sample(struct reading *reading, struct bytes packed, size_t type)
+{
+    struct unpacking unpacking = {0};
+    ProtobufCAllocator allocator = {allocate, release, &unpacking};
+    Pprof__Sample *sample = pprof__sample__unpack(&allocator, packed.size, packed.data);
+    TRY(unpacked(&unpacking, sample));
+    strata_error *error = read_sample(reading, sample, type);
+    pprof__sample__free_unpacked(sample, &allocator);
+    return error;
+}
+
 static strata_error *read_all(struct reading *reading, size_t type)
 {
-    const Pprof__Profile *message = reading->message;
+    const struct pprof *pprof = reading->file->state;
     TRY(read_locations(reading));
-    for (size_t i = 0; i < message->n_samples; i++) {
-        if (i % 4096 == 0)
-            TRY(work_step(reading->request->work, "reading", i, message->n_samples));
-        TRY(read_sample(reading, message->samples[i], type));
+    struct pass pass = {&reading->file->members.items[0]->blob, reading->request->work, "reading"};
+    for (struct cursor fields = cursor_over(pprof->fields); cursor_left(&fields);) {
+        struct bytes body;
+        if (next_field(&fields, &body) == SAMPLE_FIELD)
+            TRY(unpack_sample(reading, body, type));
+        TRY(pass_reach(&pass, fields.at));
     }
-    return NULL;
+    if (!string_at(pprof->message, pprof->message->drop_frames).size)
+        return NULL;
+    return notes_add(&reading->importer.profile->notes, NOTE_INFO,
+                     "The profile names frames, such as its allocator's, that pprof leaves out. "
+                     "They are shown here; --fold gives their cost to their callers.");
 }
 
 static strata_error *read_profile(struct strata_file *file, const struct profile_request *request,

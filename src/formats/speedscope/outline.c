@@ -1,6 +1,7 @@
 #include "formats/speedscope/outline.h"
 
-#include "base/text.h"
+#include "base/words.h"
+#include "formats/import.h"
 
 /* Moves to the value of an object's member. */
 static bool enter_member(struct json_reader *reader, const char *name)
@@ -35,8 +36,7 @@ enum confidence speedscope_recognise(struct bytes head, bool is_whole)
     for (bool is_in = json_enter(&reader, '{'); is_in && json_next_member(&reader, &key);) {
         struct json_reader value = json_skip(&reader);
         if (bytes_are(key, "$schema")) {
-            struct bytes url = json_raw_string(&value);
-            if (memmem(url.data, url.size, "speedscope", strlen("speedscope")))
+            if (text_contains(json_raw_string(&value), "speedscope"))
                 return SURELY_THIS_FORMAT;
         } else if (bytes_are(key, "shared")
                        ? enter_member(&value, "frames")
@@ -97,31 +97,19 @@ static strata_error *read_track(struct json_reader *reader, struct speedscope_ou
                            cursor_offset(&reader->cursor));
 }
 
-void speedscope_release(const struct strata_file *file, const struct json_reader *reader,
-                        size_t *released)
-{
-    size_t offset = cursor_offset(&reader->cursor);
-    if (offset < *released + BLOB_RELEASE_STEP)
-        return;
-    blob_release(&file->members.items[0]->blob,
-                 bytes_at(file->contents.data + *released, offset - *released));
-    *released = offset;
-}
-
 strata_error *speedscope_open(struct strata_file *file, const struct work *work)
 {
     struct speedscope_outline *outline = file->state =
         arena_new(&file->arena, struct speedscope_outline, 1);
     TRY(allocated(outline));
     struct json_reader reader = json_reader_over(file->contents);
-    size_t released = 0;
+    struct pass pass = {&file->members.items[0]->blob, work, "reading"};
     struct bytes key;
     for (bool is_in = json_enter(&reader, '{'); is_in && json_next_member(&reader, &key);) {
         if (bytes_are(key, "profiles")) {
             for (bool has_more = json_enter(&reader, '['); has_more && json_next_item(&reader);) {
                 TRY(read_track(&reader, outline));
-                speedscope_release(file, &reader, &released);
-                TRY(work_step(work, "reading", cursor_offset(&reader.cursor), file->contents.size));
+                TRY(pass_reach(&pass, reader.cursor.at));
             }
             continue;
         }

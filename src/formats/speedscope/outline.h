@@ -24,9 +24,6 @@ struct speedscope_outline {
 /* Sets `file->state`. */
 MUST_CHECK strata_error *speedscope_open(struct strata_file *file, const struct work *work);
 void speedscope_close(struct strata_file *file);
-/* Now and then gives back the memory between `*released` and the reader, and moves that on. */
-void speedscope_release(const struct strata_file *file, const struct json_reader *reader,
-                        size_t *released);
 enum confidence speedscope_recognise(struct bytes head, bool is_whole);
 
 #endif

@@ -1,11 +1,13 @@
 /* speedscope's JSON: shared frames, and for each thread either weighed stacks ("sampled") or the
  * times at which frames open and close ("evented"). */
+#include "base/words.h"
 #include "formats/import.h"
 #include "formats/linked_stacks.h"
 #include "formats/speedscope/outline.h"
 
 /* Weights to a count, which need not be whole. */
 enum { COUNT_PARTS = 1000000 };
+enum { SEVERAL_FILES = INT32_MAX };
 
 struct open_frame {
     uint32_t index; /* the file's */
@@ -16,12 +18,13 @@ struct reading {
     struct strata_file *file;
     const struct profile_request *request;
     struct importer importer;
-    vec_u32 frames; /* the profile's, for each of the file's */
+    vec_u32 frames;             /* the profile's, for each of the file's */
+    struct idmap files_by_name; /* a hash of the file, or SEVERAL_FILES */
     VEC(struct open_frame) open;
     struct buffer name, path;
     double origin; /* the earliest start, in weights */
     double scale;  /* from the current track's numbers to weights */
-    size_t steps, released;
+    struct pass pass;
 };
 
 static strata_error *offer(metric_names *metrics, const char *name)
@@ -57,46 +60,79 @@ static strata_error *note_damage(struct reading *reading, const struct json_read
                      reader->cursor.failed ? "the JSON is damaged" : cause);
 }
 
-static strata_error *step(struct reading *reading, const struct json_reader *reader)
-{
-    if (++reading->steps % 16384)
-        return NULL;
-    speedscope_release(reading->file, reader, &reading->released);
-    return work_step(reading->request->work, "reading", cursor_offset(&reader->cursor),
-                     reading->file->contents.size);
-}
+/* Its texts are raw. */
+struct listed_frame {
+    struct bytes name, file, mark;
+    uint32_t line;
+};
 
-static strata_error *read_frame(struct reading *reading, struct json_reader *reader)
+static bool next_frame(struct json_reader *reader, struct listed_frame *ret)
 {
-    buffer_clear(&reading->name);
-    buffer_clear(&reading->path);
-    uint32_t line = NO_INDEX, frame;
-    struct bytes key, mark = {0};
+    if (!json_next_item(reader))
+        return false;
+    *ret = (struct listed_frame){bytes_of(""), bytes_of(""), .line = NO_INDEX};
+    struct bytes key;
     for (bool is_in = json_enter(reader, '{'); is_in && json_next_member(reader, &key);) {
         if (bytes_are(key, "name"))
-            buffer_json_unescaped(&reading->name, json_raw_string(reader));
+            ret->name = json_raw_string(reader);
         else if (bytes_are(key, "file"))
-            buffer_json_unescaped(&reading->path, json_raw_string(reader));
+            ret->file = json_raw_string(reader);
         else if (bytes_are(key, "line"))
-            line = json_index(reader);
+            ret->line = json_index(reader);
         else if (bytes_are(key, "strataMark"))
-            mark = json_raw_string(reader);
+            ret->mark = json_raw_string(reader);
         else
             json_skip(reader);
     }
-    if (reader->cursor.failed)
-        return NULL;
+    return !reader->cursor.failed;
+}
+
+/* Python's and Ruby's profilers give bare names, so only the file tells one `run` from another. */
+static strata_error *find_namesakes(struct reading *reading, struct json_reader frames)
+{
+    struct listed_frame frame;
+    for (bool is_in = json_enter(&frames, '['); is_in && next_frame(&frames, &frame);) {
+        if (!frame.file.size || frame.mark.size)
+            continue;
+        struct digest name = digest_of(frame.name, 0);
+        uint32_t file = digest_of(frame.file, 0).subkey % SEVERAL_FILES, first;
+        TRY(idmap_intern(&reading->files_by_name, name.key, name.subkey, file, &first));
+        if (first != file)
+            TRY(idmap_put(&reading->files_by_name, name.key, name.subkey, SEVERAL_FILES));
+    }
+    return NULL;
+}
+
+static strata_error *add_frame(struct reading *reading, struct listed_frame listed)
+{
+    buffer_clear(&reading->name);
+    buffer_clear(&reading->path);
+    buffer_json_unescaped(&reading->name, listed.name.size ? listed.name : bytes_of("(anonymous)"));
+    buffer_json_unescaped(&reading->path, listed.file);
+    struct digest name = digest_of(listed.name, 0);
+    if (listed.file.size &&
+        idmap_get(&reading->files_by_name, name.key, name.subkey) == SEVERAL_FILES)
+        buffer_printf(&reading->name, " in %s", buffer_string(&reading->path));
     TRY(buffer_status(&reading->name));
     TRY(buffer_status(&reading->path));
-    struct frame_text text = frame_text_from_name(
-        reading->name.size ? buffer_contents(&reading->name) : bytes_of("(anonymous)"));
-    frame_text_apply_mark(&text, mark);
-    if (reading->request->wants_lines && line != NO_INDEX) {
+    struct frame_text text = frame_text_from_name(buffer_contents(&reading->name));
+    frame_text_apply_mark(&text, listed.mark);
+    if (reading->request->wants_lines && listed.line != NO_INDEX) {
         text.file = buffer_contents(&reading->path);
-        text.line = line;
+        text.line = listed.line;
     }
+    uint32_t frame;
     TRY(profile_frame(reading->importer.profile, &text, &frame));
     return vec_push(&reading->frames, frame);
+}
+
+static strata_error *read_frames(struct reading *reading, struct json_reader frames)
+{
+    TRY(find_namesakes(reading, frames));
+    struct listed_frame frame;
+    for (bool is_in = json_enter(&frames, '['); is_in && next_frame(&frames, &frame);)
+        TRY(add_frame(reading, frame));
+    return frames.cursor.failed ? note_damage(reading, &frames, NULL) : NULL;
 }
 
 static strata_error *read_samples(struct reading *reading, struct speedscope_track track,
@@ -122,7 +158,7 @@ static strata_error *read_samples(struct reading *reading, struct speedscope_tra
         TRY(importer_stack(&reading->importer, OUTERMOST_FIRST, &sample.stack));
         if (sample.weight)
             TRY(profile_add_sample(reading->importer.profile, sample, NULL));
-        TRY(step(reading, stacks));
+        TRY(pass_reach(&reading->pass, stacks->cursor.at));
     }
     if (stacks->cursor.failed || (has_weights && json_next_item(weights)))
         return note_damage(reading, stacks, "there are more weights than samples");
@@ -199,7 +235,7 @@ static strata_error *read_events(struct reading *reading, struct speedscope_trac
             TRY(open_frame(reading, event.index, thread));
         else
             reading->open.count--;
-        TRY(step(reading, events));
+        TRY(pass_reach(&reading->pass, events->cursor.at));
     }
     if (events->cursor.failed)
         return note_damage(reading, events, NULL);
@@ -234,11 +270,7 @@ static strata_error *read_all(struct reading *reading)
 {
     const struct speedscope_outline *outline = reading->file->state;
     struct profile *profile = reading->importer.profile;
-    struct json_reader frames = outline->frames;
-    for (bool is_in = json_enter(&frames, '['); is_in && json_next_item(&frames);)
-        TRY(read_frame(reading, &frames));
-    if (frames.cursor.failed)
-        TRY(note_damage(reading, &frames, NULL));
+    TRY(read_frames(reading, outline->frames));
     profile->has_times = profile->metric.unit == UNIT_MS;
     for (size_t i = 0; i < outline->tracks.count; i++) {
         const struct speedscope_track *track = &outline->tracks.items[i];
@@ -284,13 +316,17 @@ static strata_error *read_profile(struct strata_file *file, const struct profile
     if (metric.unit == UNIT_COUNT)
         metric.scale = 1.0 / COUNT_PARTS;
     TRY(profile_init(ret, &metric, request));
-    struct reading reading = {
-        .file = file, .request = request, .importer.profile = ret, .origin = INFINITY};
+    struct reading reading = {.file = file,
+                              .request = request,
+                              .importer.profile = ret,
+                              .origin = INFINITY,
+                              .pass = {&file->members.items[0]->blob, request->work, "reading"}};
     strata_error *error = read_all(&reading);
     if (metric.unit == UNIT_COUNT)
         drop_fractions(ret);
     importer_free(&reading.importer);
     vec_free(&reading.frames);
+    idmap_free(&reading.files_by_name);
     vec_free(&reading.open);
     buffer_free(&reading.name);
     buffer_free(&reading.path);
