@@ -1,8 +1,8 @@
 /* The Semi-NCA method (Georgiadis, Tarjan and Werneck), in four passes without recursion:
  *
  * 1. A depth-first search numbers the objects. The other passes work on these numbers. A reference
- *    from a lower number settles its part in the target's semidominator at once, so only those from
- *    higher numbers are listed.
+ *    from a lower number settles its part in the target's semidominator at once. Those from higher
+ *    numbers are counted, and then listed by target in one sweep over the heap.
  * 2. From the highest number down, a semidominator is the least one on the search tree's paths to
  *    those sources. Balancing and path halving keep those walks to a few steps.
  * 3. From the lowest up, the immediate dominator is the nearest dominator of the search parent that
@@ -13,11 +13,12 @@
 
 #include "base/pages.h"
 
-enum { STEP = 1 << 16, PREFETCH_DISTANCE = 24 };
+enum { STEP = 1 << 16, PREFETCH_DISTANCE = 64 };
 
-/* A reference to an object that had its number already. */
-struct late_reference {
-    uint32_t source, target;
+/* Pass 1, by object. */
+struct mark {
+    uint32_t number;  /* NO_INDEX if not reached */
+    uint32_t sources; /* how many references come from higher numbers; then where to list the next */
 };
 
 /* Pass 2 keeps the part of the search tree that it has done as balanced trees, after Lengauer and
@@ -28,6 +29,9 @@ struct link {
     uint32_t next;
 };
 
+_Static_assert(sizeof(struct link) == sizeof(double) + sizeof(uint32_t),
+               "their memory becomes the result's `retained` and `ends`");
+
 #define IS_ROOT 0x80000000u
 
 /* Pass 3. */
@@ -35,41 +39,42 @@ struct jump {
     uint32_t target, depth;
 };
 
-/* Arrays are by number, and each lives only as long as it must. */
+/* Arrays are by number. Fresh memory takes as long to get as a pass over it, so one that has served
+ * its purpose is handed on, in the end to the result. */
 struct finder {
     const struct heap *heap;
     const struct work *work;
-    uint32_t count;    /* of the objects numbered */
-    uint32_t *numbers; /* by object; NO_INDEX if not reached */
+    uint32_t count; /* of the objects numbered */
     uint32_t *objects;
     uint32_t *parents; /* in the search; from pass 3, the immediate dominators */
     uint32_t *semis;
-    uint32_t *resume; /* by depth of the search: the next reference to follow */
-    struct late_reference *late;
-    uint32_t late_count;
-    uint32_t *sources;     /* of the late references from higher numbers, by target */
-    uint32_t *source_ends; /* where the sources of each end */
+    uint32_t *sources; /* of the references from higher numbers, by target */
     union {
+        uint32_t *resume;      /* by depth of the search: the next reference to follow */
+        uint32_t *source_ends; /* where the sources of each end */
+    };
+    union {
+        struct mark *marks;
         struct link *links;
         struct jump *jumps;
     };
 };
 
 #define allocate(pointer, count) allocated((pointer) = pages_alloc(count, sizeof *(pointer)))
-#define discard(pointer) (free(pointer), (pointer) = NULL)
+#define hand_on(to, from) ((to) = (void *)(from), (from) = NULL)
 
 static inline strata_error *step(const struct finder *finder, unsigned pass, uint32_t done)
 {
     if (done % STEP)
         return NULL;
     uint64_t total = heap_object_count(finder->heap);
-    return work_step(finder->work, "finding dominators", pass * total + done, 4 * total);
+    return work_step(finder->work, "finding dominators", pass * total + done, 5 * total);
 }
 
 static inline uint32_t visit(struct finder *finder, uint32_t object, uint32_t parent)
 {
     uint32_t number = finder->count++;
-    finder->numbers[object] = number;
+    finder->marks[object].number = number;
     finder->objects[number] = object;
     finder->parents[number] = finder->semis[number] = parent;
     return number;
@@ -78,7 +83,7 @@ static inline uint32_t visit(struct finder *finder, uint32_t object, uint32_t pa
 PREFETCHER void prefetch_target(const struct finder *finder, uint32_t reference)
 {
     uint32_t target = reference & ~WEAK_REFERENCE;
-    __builtin_prefetch(&finder->numbers[target]);
+    __builtin_prefetch(&finder->marks[target]);
     __builtin_prefetch(&finder->heap->first_references.items[target]);
 }
 
@@ -101,7 +106,7 @@ static strata_error *search(struct finder *finder)
         uint32_t target = references[range.first++];
         if (target & WEAK_REFERENCE)
             continue;
-        uint32_t number = finder->numbers[target];
+        uint32_t number = finder->marks[target].number;
         if (number == NO_INDEX) {
             TRY(step(finder, 0, finder->count));
             number = visit(finder, target, current);
@@ -113,66 +118,58 @@ static strata_error *search(struct finder *finder)
             range = inner;
             if (range.end - range.first > 1)
                 prefetch_target(finder, references[range.first + 1]);
-        } else if (number) {
-            finder->late[finder->late_count++] = (struct late_reference){current, number};
+        } else if (number < current) {
+            finder->marks[target].sources++;
+        } else {
+            finder->semis[number] = MIN(finder->semis[number], current);
         }
     }
 }
 
-PREFETCHER void prefetch_late_target(const struct finder *finder, uint32_t at)
+static strata_error *list_sources(struct finder *finder)
 {
-    if (finder->late_count - at <= PREFETCH_DISTANCE)
-        return;
-    struct late_reference ahead = finder->late[at + PREFETCH_DISTANCE];
-    __builtin_prefetch((ahead.source < ahead.target ? finder->semis : finder->source_ends) +
-                       ahead.target);
-}
-
-/* A counting sort by target. It is apart from the search, so that targets can be fetched ahead. */
-static strata_error *sort_late_references(struct finder *finder)
-{
-    TRY(allocate(finder->source_ends, finder->count));
-    uint32_t *ends = finder->source_ends, total = 0;
-    memset(ends, 0, finder->count * sizeof *ends);
-    for (uint32_t at = 0; at < finder->late_count; at++) {
-        prefetch_late_target(finder, at);
-        struct late_reference late = finder->late[at];
-        if (late.source < late.target) {
-            finder->semis[late.target] = MIN(finder->semis[late.target], late.source);
-        } else if (late.source > late.target) {
-            ends[late.target]++;
-            finder->late[total++] = late;
+    const struct heap *heap = finder->heap;
+    struct mark *marks = finder->marks;
+    uint32_t total = 0;
+    for (uint32_t number = 0; number < finder->count; number++) {
+        if (finder->count - number > PREFETCH_DISTANCE)
+            __builtin_prefetch(&marks[finder->objects[number + PREFETCH_DISTANCE]]);
+        struct mark *mark = &marks[finder->objects[number]];
+        uint32_t count = mark->sources;
+        mark->sources = total;
+        finder->source_ends[number] = total += count;
+    }
+    /* It becomes the result's `parents`. */
+    TRY(allocate(finder->sources, MAX(total, heap_object_count(heap))));
+    uint32_t *sources = finder->sources;
+    const uint32_t *references = heap->references.items;
+    for (uint32_t object = 0; object < heap_object_count(heap); object++) {
+        TRY(step(finder, 1, object));
+        uint32_t number = marks[object].number;
+        struct reference_range range = heap_references(heap, object);
+        for (size_t at = range.first; at < range.end && number != NO_INDEX; at++) {
+            if (at + PREFETCH_DISTANCE < heap->references.count)
+                __builtin_prefetch(&marks[references[at + PREFETCH_DISTANCE] & ~WEAK_REFERENCE]);
+            uint32_t target = references[at];
+            if (!(target & WEAK_REFERENCE) && marks[target].number < number)
+                sources[marks[target].sources++] = number;
         }
     }
-    finder->late_count = total;
-    for (uint32_t number = 0, start = 0; number < finder->count; number++) {
-        uint32_t count = ends[number];
-        ends[number] = start;
-        start += count;
-    }
-    TRY(allocate(finder->sources, total));
-    for (uint32_t at = 0; at < total; at++) {
-        prefetch_late_target(finder, at);
-        finder->sources[ends[finder->late[at].target]++] = finder->late[at].source;
-    }
-    discard(finder->late);
     return NULL;
 }
 
 static strata_error *number_objects(struct finder *finder)
 {
     size_t count = heap_object_count(finder->heap);
-    TRY(allocate(finder->numbers, count));
+    TRY(allocate(finder->links, count + 1)); /* the largest member of its union */
     TRY(allocate(finder->objects, count));
     TRY(allocate(finder->parents, count));
     TRY(allocate(finder->semis, count));
     TRY(allocate(finder->resume, count));
-    TRY(allocate(finder->late, finder->heap->references.count));
-    memset(finder->numbers, 0xFF, count * sizeof *finder->numbers);
+    for (size_t object = 0; object < count; object++)
+        finder->marks[object] = (struct mark){NO_INDEX, 0};
     TRY(search(finder));
-    discard(finder->numbers);
-    discard(finder->resume);
-    return sort_late_references(finder);
+    return list_sources(finder);
 }
 
 /* The first two hops of a path are likely cache misses, and the second depends on the first. */
@@ -235,13 +232,12 @@ static inline void link_subtree(struct link *links, uint32_t none, uint32_t pare
 static strata_error *find_semidominators(struct finder *finder)
 {
     uint32_t none = finder->count;
-    TRY(allocate(finder->links, (size_t)none + 1));
     struct link *links = finder->links;
     for (uint32_t number = 0; number < none; number++)
         links[number] = (struct link){IS_ROOT | 1, number, none};
     links[none] = (struct link){IS_ROOT, 0, none};
     for (uint32_t number = none - 1; number > 0; number--) {
-        TRY(step(finder, 1, none - number));
+        TRY(step(finder, 2, none - number));
         uint32_t semi = finder->semis[number], first = finder->source_ends[number - 1];
         for (uint32_t at = finder->source_ends[number]; at > first && semi;) {
             prefetch_paths(finder, --at);
@@ -251,8 +247,6 @@ static strata_error *find_semidominators(struct finder *finder)
         finder->semis[number] = semi;
         link_subtree(links, none, finder->parents[number], number, semi);
     }
-    discard(finder->sources);
-    discard(finder->source_ends);
     return NULL;
 }
 
@@ -261,7 +255,7 @@ static strata_error *find_immediate_dominators(struct finder *finder)
     struct jump *jumps = finder->jumps;
     jumps[0] = (struct jump){0, 0};
     for (uint32_t number = 1; number < finder->count; number++) {
-        TRY(step(finder, 2, number));
+        TRY(step(finder, 3, number));
         uint32_t semi = finder->semis[number], above = semi ? finder->parents[number] : 0;
         while (above > semi)
             above = jumps[above].target > semi ? jumps[above].target : finder->parents[above];
@@ -270,15 +264,15 @@ static strata_error *find_immediate_dominators(struct finder *finder)
         bool are_equal = first.depth - second.depth == second.depth - jumps[second.target].depth;
         jumps[number] = (struct jump){are_equal ? second.target : above, first.depth + 1};
     }
-    discard(finder->jumps);
     return NULL;
 }
 
 static strata_error *lay_out(struct finder *finder, struct dominators *tree)
 {
-    TRY(allocate(tree->objects, tree->count));
-    TRY(allocate(tree->parents, tree->count));
-    TRY(allocate(tree->ends, tree->count));
+    hand_on(tree->objects, finder->source_ends);
+    TRY(allocated(tree->parents = realloc(finder->sources, tree->count * sizeof *tree->parents)));
+    finder->sources = NULL;
+    tree->ends = (uint32_t *)finder->links + 2 * (size_t)tree->count;
     /* Each subtree's size, until it has a place; then the next free place within it. */
     uint32_t *cursors = finder->semis;
     for (uint32_t number = 0; number < finder->count; number++)
@@ -292,7 +286,7 @@ static strata_error *lay_out(struct finder *finder, struct dominators *tree)
     cursors[0] = 1;
     finder->parents[0] = 0;
     for (uint32_t number = 1; number < finder->count; number++) {
-        TRY(step(finder, 3, number));
+        TRY(step(finder, 4, number));
         uint32_t parent = finder->parents[number], place = cursors[parent];
         tree->objects[place] = finder->objects[number];
         tree->parents[place] = finder->parents[parent];
@@ -300,16 +294,13 @@ static strata_error *lay_out(struct finder *finder, struct dominators *tree)
         cursors[number] = place + 1;
         finder->parents[number] = place; /* for its children to find */
     }
-    discard(finder->semis);
-    discard(finder->parents);
-    discard(finder->objects);
+    hand_on(tree->places, finder->semis);
+    hand_on(tree->retained, finder->links);
     return NULL;
 }
 
-static strata_error *add_up(const struct heap *heap, struct dominators *tree)
+static void add_up(const struct heap *heap, struct dominators *tree)
 {
-    TRY(allocate(tree->places, tree->count));
-    TRY(allocate(tree->retained, tree->count));
     memset(tree->places, 0xFF, tree->count * sizeof *tree->places);
     for (uint32_t place = 0; place < tree->reachable_count; place++)
         tree->places[tree->objects[place]] = place;
@@ -324,7 +315,6 @@ static strata_error *add_up(const struct heap *heap, struct dominators *tree)
     }
     for (uint32_t place = tree->reachable_count - 1; place > 0; place--)
         tree->retained[tree->parents[place]] += tree->retained[place];
-    return NULL;
 }
 
 static strata_error *find(struct finder *finder, struct dominators *tree)
@@ -334,7 +324,8 @@ static strata_error *find(struct finder *finder, struct dominators *tree)
     TRY(find_semidominators(finder));
     TRY(find_immediate_dominators(finder));
     TRY(lay_out(finder, tree));
-    return add_up(finder->heap, tree);
+    add_up(finder->heap, tree);
+    return NULL;
 }
 
 strata_error *dominators_find(const struct heap *heap, const struct work *work,
@@ -343,14 +334,11 @@ strata_error *dominators_find(const struct heap *heap, const struct work *work,
     *ret = (struct dominators){.count = heap_object_count(heap)};
     struct finder finder = {.heap = heap, .work = work};
     strata_error *error = find(&finder, ret);
-    free(finder.numbers);
     free(finder.objects);
     free(finder.parents);
     free(finder.semis);
-    free(finder.resume);
     free(finder.sources);
     free(finder.source_ends);
-    free(finder.late);
     free(finder.links);
     return error;
 }
@@ -360,7 +348,6 @@ void dominators_free(struct dominators *tree)
     free(tree->places);
     free(tree->objects);
     free(tree->parents);
-    free(tree->ends);
-    free(tree->retained);
+    free(tree->retained); /* and `ends`, which follows it */
     *tree = (struct dominators){0};
 }

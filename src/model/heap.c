@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "base/pages.h"
+
 strata_error *heap_init(struct heap *heap)
 {
     *heap = (struct heap){0};
@@ -55,29 +57,49 @@ strata_error *heap_intern_type(struct heap *heap, struct bytes name, enum heap_t
     return *ret == fresh ? vec_push(&heap->types, type) : NULL;
 }
 
-strata_error *heap_pack_size(struct heap *heap, uint64_t size, uint32_t *ret)
+strata_error *heap_pack_huge_size(struct heap *heap, uint64_t size, uint32_t *ret)
 {
     if (size > MAX_HEAP_BYTES - heap->total_size)
         return error_limit("the objects' sizes add up to more than 2^53 bytes");
     heap->total_size += size;
-    if (size < HUGE_SIZE) {
-        *ret = (uint32_t)size;
-        return NULL;
-    }
     *ret = HUGE_SIZE | (uint32_t)heap->huge_sizes.count;
     return vec_push(&heap->huge_sizes, size);
 }
 
+#define renew(vec, room)                                                                           \
+    (vec_free(vec), (vec)->capacity = (room),                                                      \
+     allocated((vec)->items = pages_alloc(room, sizeof *(vec)->items)))
+
+strata_error *heap_reserve(struct heap *heap, size_t objects, size_t references, bool has_addresses)
+{
+    TRY(renew(&heap->object_types, objects));
+    TRY(renew(&heap->sizes, objects));
+    TRY(renew(&heap->addresses, has_addresses ? objects : 0));
+    TRY(renew(&heap->references, references));
+    TRY(renew(&heap->first_references, objects + 1));
+    return vec_push(&heap->first_references, 0);
+}
+
+strata_error *heap_add_objects(struct heap *heap, size_t count)
+{
+    if (count > MAX_HEAP_OBJECTS - heap->object_types.count)
+        return error_limit("the heap has more than %u objects", MAX_HEAP_OBJECTS);
+    TRY(vec_reserve(&heap->object_types, count));
+    TRY(vec_reserve(&heap->sizes, count));
+    TRY(vec_reserve(&heap->first_references, count));
+    heap->object_types.count += count;
+    heap->sizes.count += count;
+    heap->first_references.count += count;
+    return NULL;
+}
+
 strata_error *heap_add_object(struct heap *heap, uint32_t type, uint64_t size, uint64_t address)
 {
-    if (heap->object_types.count >= MAX_HEAP_OBJECTS)
-        return error_limit("the heap has more than %u objects", MAX_HEAP_OBJECTS);
-    uint32_t packed = 0;
-    TRY(heap_pack_size(heap, size, &packed));
-    TRY(vec_push(&heap->sizes, packed));
-    TRY(vec_push(&heap->addresses, address));
-    TRY(vec_push(&heap->first_references, (uint32_t)heap->references.count));
-    return vec_push(&heap->object_types, type);
+    TRY(heap_add_objects(heap, 1));
+    vec_last(&heap->object_types) = type;
+    vec_last(&heap->first_references) = (uint32_t)heap->references.count;
+    TRY(heap_pack_size(heap, size, &vec_last(&heap->sizes)));
+    return vec_push(&heap->addresses, address);
 }
 
 strata_error *heap_add_reference(struct heap *heap, uint32_t reference)

@@ -130,13 +130,19 @@ MUST_CHECK strata_error *heap_add_type(struct heap *heap, struct bytes name, str
 MUST_CHECK strata_error *heap_intern_type(struct heap *heap, struct bytes name,
                                           enum heap_type_kind kind, uint32_t *ret);
 
+/* Makes room in a heap that has no objects yet, in pages that are quicker to fill and to search.
+ * The counts may be generous, as room that is never used takes no memory. */
+MUST_CHECK strata_error *heap_reserve(struct heap *heap, size_t objects, size_t references,
+                                      bool has_addresses);
 /* Its index is the count of objects before the call. */
 MUST_CHECK strata_error *heap_add_object(struct heap *heap, uint32_t type, uint64_t size,
                                          uint64_t address);
 /* From the object added last. The caller sees to it that the target will exist. */
 MUST_CHECK strata_error *heap_add_reference(struct heap *heap, uint32_t reference);
-/* For a format that fills the arrays itself: what to store in `sizes`. Adds to `total_size`. */
-MUST_CHECK strata_error *heap_pack_size(struct heap *heap, uint64_t size, uint32_t *ret);
+/* Lengthens `object_types`, `sizes` and `first_references`, for the caller to fill. */
+MUST_CHECK strata_error *heap_add_objects(struct heap *heap, size_t count);
+/* For heap_pack_size(). */
+MUST_CHECK strata_error *heap_pack_huge_size(struct heap *heap, uint64_t size, uint32_t *ret);
 
 /* Once `snapshots` is filled, sets `snapshot` to the one that the request means, with a note if
  * there are others. `pid` is that of the scope's process, or UNKNOWN_ID for any. */
@@ -152,6 +158,17 @@ uint32_t heap_find_object(const struct heap *heap, uint64_t address);
 
 /* In `sizes`: the rest is an index in `huge_sizes`. */
 #define HUGE_SIZE 0x80000000u
+
+/* For a format that fills the arrays itself: what to store in `sizes`. Adds to `total_size`. */
+MUST_CHECK static inline strata_error *heap_pack_size(struct heap *heap, uint64_t size,
+                                                      uint32_t *ret)
+{
+    if (size >= HUGE_SIZE || size > MAX_HEAP_BYTES - heap->total_size)
+        return heap_pack_huge_size(heap, size, ret);
+    heap->total_size += size;
+    *ret = (uint32_t)size;
+    return NULL;
+}
 
 static inline uint32_t heap_object_count(const struct heap *heap)
 {

@@ -46,6 +46,15 @@ class Gcdump(DamageTest):
         self.assertEqual(amounts(types["Holder"]), (1, 24, 21282))
         self.assertIn("sample", notes(result("top", dump), "estimated"))
 
+    def test_references_across_pieces(self):
+        count = 40000
+        nodes = [("[.NET Roots]", 0, [1])] + [
+            (f"T{i % 3}", i, [i + 1, 1] * (i < count)) for i in range(1, count + 1)]
+        dump = self.write("a", gcdump(nodes))
+        for jobs in (1, 3):
+            self.assertEqual(amounts(by_type("heap", "types", dump, "--jobs", jobs)["T0"]),
+                             (count // 3, sum(range(3, count + 1, 3)), sum(range(3, count + 1))))
+
     def test_types_known_only_by_id(self):
         dump = self.write("a", gcdump(SMALL, type_ids={"Holder": 0x1F}))
         self.assertEqual(rows("heap", "objects", dump)[0]["type"], "TypeID(0x1f)")

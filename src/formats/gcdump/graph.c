@@ -2,9 +2,9 @@
 
 #include "base/cursor.h"
 #include "base/text.h"
+#include "formats/gcdump/nodes.h"
 
 enum {
-    STEP = 1 << 16,
     /* dotnet-gcdump stops at this many nodes and then adds its roots. It leaves no other trace. */
     TOOL_NODE_CAP = 10000000,
     MOST_ROOT_NODES = 500000,
@@ -76,85 +76,6 @@ static strata_error *add_types(struct graph_reader *reader)
     }
     return heap_add_type(heap, bytes_of(UNDEFINED_NAME), bytes_of(""), HEAP_ROOT,
                          &reader->missing_type);
-}
-
-/* Signed, 7 bits a byte, most significant first. */
-static inline uint32_t read_number(struct cursor *cursor)
-{
-    uint8_t byte = cursor_u8(cursor);
-    uint32_t value = (byte & 0x3Fu) - (byte & 0x40u);
-    for (int more = 4; byte & 0x80; more--) {
-        if (!more)
-            cursor_fail(cursor);
-        byte = cursor_u8(cursor);
-        value = value << 7 | (byte & 0x7Fu);
-    }
-    return value;
-}
-
-/* The per-object arrays have room for it. */
-static inline strata_error *read_node(struct graph_reader *reader, uint32_t node)
-{
-    const struct gcdump_outline *outline = reader->outline;
-    struct heap *heap = reader->heap;
-    struct cursor cursor = cursor_over(outline->records);
-    cursor_seek(&cursor, load_u32(outline->offsets.data + (size_t)node * sizeof(uint32_t)));
-    uint32_t head = read_number(&cursor), type = head >> 1;
-    bool is_damaged = type >= outline->types.count;
-    uint32_t size = head & 1     ? read_number(&cursor)
-                    : is_damaged ? 0
-                                 : outline->types.items[type].default_size;
-    uint32_t count = read_number(&cursor);
-    if (is_damaged || cursor.failed || count > cursor_left(&cursor)) {
-        is_damaged = true;
-        type = reader->missing_type;
-        size = count = 0;
-    }
-    /* Each takes a byte at least, unless records overlap, which no writer makes them do. */
-    if (heap->references.count + count > MIN(outline->records.size, MAX_HEAP_REFERENCES))
-        return error_bad_input("the record of node %u overlaps those of others", node);
-    TRY(vec_reserve(&heap->references, count));
-    uint32_t *to = heap->references.items + heap->references.count;
-    for (uint32_t i = 0; i < count; i++) {
-        *to = node + read_number(&cursor);
-        if (*to < outline->node_count && !cursor.failed)
-            to++;
-        else
-            is_damaged = true;
-    }
-    heap->references.count = (size_t)(to - heap->references.items);
-    heap->first_references.items[node + 1] = (uint32_t)heap->references.count;
-    heap->object_types.items[node] = type;
-    reader->damaged_count += is_damaged;
-    if (size)
-        heap->types.items[type].kind = HEAP_OBJECT;
-    return heap_pack_size(heap, size, &heap->sizes.items[node]);
-}
-
-static strata_error *read_nodes(struct graph_reader *reader, const struct heap_request *request)
-{
-    struct heap *heap = reader->heap;
-    uint32_t count = reader->outline->node_count;
-    if (count > MAX_HEAP_OBJECTS)
-        return error_limit("the heap has more than %u objects", MAX_HEAP_OBJECTS);
-    TRY(vec_reserve(&heap->object_types, count));
-    TRY(vec_reserve(&heap->sizes, count));
-    TRY(vec_reserve(&heap->first_references, count));
-    for (uint32_t node = 0; node < count; node++) {
-        if (node % STEP == 0)
-            TRY(work_step(request->work, "reading objects", node, count));
-        TRY(read_node(reader, node));
-    }
-    heap->object_types.count = heap->sizes.count = count;
-    heap->first_references.count = (size_t)count + 1;
-    heap->root = reader->outline->root;
-    if (request->skips_addresses)
-        return NULL;
-    struct bytes addresses = reader->outline->addresses;
-    TRY(vec_extend(&heap->addresses, count, 0));
-    copy_bytes(heap->addresses.items, addresses.data,
-               MIN(addresses.size / sizeof(uint64_t), count) * sizeof(uint64_t));
-    return NULL;
 }
 
 /* Each writer has names of its own: "[Pinned handles]", "[pinning Handles]", "[Pinned handle]". */
@@ -264,7 +185,8 @@ static strata_error *read_graph(struct graph_reader *reader, const struct heap_r
 {
     const struct gcdump_outline *outline = reader->outline;
     TRY(add_types(reader));
-    TRY(read_nodes(reader, request));
+    TRY(gcdump_nodes_read(outline, request, reader->heap, &reader->damaged_count));
+    reader->heap->root = outline->root;
     TRY(vec_append(&reader->heap->generations, outline->generations.items,
                    outline->generations.count));
     generations_sort(&reader->heap->generations);

@@ -121,42 +121,56 @@ static strata_error *intern_string(struct graph_reader *reader, uint32_t *known,
     return NULL;
 }
 
-static strata_error *add_node(struct graph_reader *reader, const uint64_t *record)
+/* What only some commands ask for, and what only some nodes have. */
+static strata_error *add_details(struct graph_reader *reader, const uint64_t *record, size_t object,
+                                 struct node_kind kind)
 {
     const struct v8_outline *outline = reader->outline;
-    struct heap *heap = reader->heap;
-    uint64_t code = record[outline->node.type], name = record[outline->node.name];
-    bool has_name = name < outline->string_offsets.count;
-    /* The last kind is for codes that the header does not list. */
-    reader->bad_records += code >= outline->nodes.kinds.count || !has_name;
-    struct node_kind kind = reader->node_kinds.items[MIN(code, outline->nodes.kinds.count)];
-    uint32_t type = kind.type, preview = EMPTY_STRING;
-    if (has_name && kind.naming != NAMED_BY_KIND && (type = reader->types[kind.naming][name]) != 0)
-        type--;
-    else if (has_name && kind.naming != NAMED_BY_KIND)
-        TRY(name_type(reader, kind, name, &type));
-    if (reader->previews && has_name && kind.naming == NAMED_BY_KIND)
+    uint64_t name = record[outline->node.name];
+    uint32_t preview = EMPTY_STRING;
+    if (reader->previews && name < outline->string_offsets.count && kind.naming == NAMED_BY_KIND)
         TRY(intern_string(reader, reader->previews, name, &preview));
     if (reader->previews)
-        TRY(vec_push(&heap->previews, preview));
-
-    if (kind.is_native && outline->node.detachedness != NO_INDEX) {
-        uint64_t state = record[outline->node.detachedness];
-        TRY(vec_extend(&reader->attachments, (size_t)heap_object_count(heap) + 1, NOT_NATIVE));
-        vec_last(&reader->attachments) = state <= DETACHED ? (uint8_t)state : ATTACHMENT_UNKNOWN;
-    }
-
-    TRY(heap_add_object(heap, type, record[outline->node.size], record[outline->node.id]));
-    reader->edges_claimed += MIN(record[outline->node.edge_count], UINT32_MAX);
-    vec_last(&heap->first_references) = (uint32_t)MIN(reader->edges_claimed, MAX_HEAP_REFERENCES);
+        TRY(vec_push(&reader->heap->previews, preview));
+    if (!kind.is_native || outline->node.detachedness == NO_INDEX)
+        return NULL;
+    uint64_t state = record[outline->node.detachedness];
+    TRY(vec_extend(&reader->attachments, object + 1, NOT_NATIVE));
+    vec_last(&reader->attachments) = state <= DETACHED ? (uint8_t)state : ATTACHMENT_UNKNOWN;
     return NULL;
 }
 
-static strata_error *take_nodes(void *context, const uint64_t *numbers, size_t count)
+static strata_error *take_nodes(void *context, const uint64_t *record, size_t count)
 {
     struct graph_reader *reader = context;
-    for (size_t i = 0; i < count; i++)
-        TRY(add_node(reader, numbers + i * reader->outline->nodes.width));
+    const struct v8_outline outline = *reader->outline; /* a copy can stay in registers */
+    struct heap *heap = reader->heap;
+    size_t first = heap_object_count(heap);
+    TRY(heap_add_objects(heap, count));
+    TRY(vec_reserve(&heap->addresses, count));
+    heap->addresses.count += count;
+    for (size_t object = first; object < first + count; object++, record += outline.nodes.width) {
+        uint64_t code = record[outline.node.type], name = record[outline.node.name];
+        bool has_name = name < outline.string_offsets.count;
+        if (code >= outline.nodes.kinds.count || !has_name)
+            reader->bad_records++;
+        /* The last kind is for codes that the header does not list. */
+        struct node_kind kind = reader->node_kinds.items[MIN(code, outline.nodes.kinds.count)];
+        uint32_t *type = &heap->object_types.items[object];
+        if (!has_name || kind.naming == NAMED_BY_KIND)
+            *type = kind.type;
+        else if (reader->types[kind.naming][name])
+            *type = reader->types[kind.naming][name] - 1;
+        else
+            TRY(name_type(reader, kind, name, type));
+        TRY(heap_pack_size(heap, record[outline.node.size], &heap->sizes.items[object]));
+        heap->addresses.items[object] = record[outline.node.id];
+        reader->edges_claimed += MIN(record[outline.node.edge_count], UINT32_MAX);
+        heap->first_references.items[object + 1] =
+            (uint32_t)MIN(reader->edges_claimed, MAX_HEAP_REFERENCES);
+        if (reader->previews || kind.is_native)
+            TRY(add_details(reader, record, object, kind));
+    }
     return NULL;
 }
 
@@ -196,40 +210,61 @@ static strata_error *add_label(struct graph_reader *reader, enum edge_role role,
     return vec_push(&reader->heap->labels, label);
 }
 
-static strata_error *take_edges(void *context, const uint64_t *numbers, size_t count)
+static bool is_weak(struct graph_reader *reader, size_t edge, enum edge_role role, uint64_t name)
+{
+    const struct v8_outline *outline = reader->outline;
+    /* A shortcut repeats a longer way for people's sake, except for the root's to globals. */
+    if (role == EDGE_SHORTCUT)
+        return holder_of(reader, edge) != reader->heap->root;
+    return role == EDGE_WEAK || (role == EDGE_INTERNAL && name < outline->string_kinds.count &&
+                                 outline->string_kinds.items[name] == STRING_WEAK_MAP_PAIR &&
+                                 is_from_table(reader, edge, name));
+}
+
+static strata_error *take_edges(void *context, const uint64_t *record, size_t count)
 {
     struct graph_reader *reader = context;
-    const struct v8_outline *outline = reader->outline;
+    const struct v8_outline outline = *reader->outline;
     struct heap *heap = reader->heap;
     size_t first = heap->references.count;
     size_t kept = MIN(count, vec_last(&heap->first_references) - first);
     reader->bad_records += count - kept;
     TRY(vec_reserve(&heap->references, kept));
-    uint64_t width = outline->nodes.width, end = heap_object_count(heap) * width;
+    uint32_t *references = heap->references.items;
+    const uint8_t *roles = reader->edge_roles.items;
+    const bool wants_labels = reader->labels;
+    uint64_t width = outline.nodes.width, end = heap_object_count(heap) * width;
     /* Multiplying by it divides exactly, for all offsets below 2^58. */
     uint64_t reciprocal = UINT64_MAX / width + 1;
-    for (size_t edge = first; edge < first + kept; edge++, numbers += outline->edges.width) {
-        uint64_t code = numbers[outline->edge.type], name = numbers[outline->edge.name];
-        uint64_t offset = numbers[outline->edge.target];
+    for (size_t edge = first; edge < first + kept; edge++, record += outline.edges.width) {
+        uint64_t code = record[outline.edge.type], name = record[outline.edge.name];
+        uint64_t offset = record[outline.edge.target];
         uint32_t target = (uint32_t)((__uint128_t)offset * reciprocal >> 64);
-        bool is_bad = offset >= end || target * width != offset || code >= reader->edge_roles.count;
-        enum edge_role role = is_bad ? EDGE_WEAK : reader->edge_roles.items[code];
-        if (is_bad) {
+        enum edge_role role = EDGE_WEAK;
+        if (offset < end && target * width == offset && code < outline.edges.kinds.count) {
+            role = roles[code];
+        } else {
             reader->bad_records++;
             target = holder_of(reader, edge);
         }
-        /* A shortcut repeats a longer way for people's sake, except for the root's to globals. */
-        bool is_weak = role == EDGE_WEAK ||
-                       (role == EDGE_SHORTCUT && holder_of(reader, edge) != heap->root) ||
-                       (role == EDGE_INTERNAL && name < outline->string_kinds.count &&
-                        outline->string_kinds.items[name] == STRING_WEAK_MAP_PAIR &&
-                        is_from_table(reader, edge, name));
-        heap->references.items[edge] = is_weak ? target | WEAK_REFERENCE : target;
-        if (reader->labels)
+        /* The roles come in no order, so the name is looked at first, even if it is an index. */
+        bool may_be_weak =
+            role >= EDGE_SHORTCUT || (name < outline.string_kinds.count &&
+                                      outline.string_kinds.items[name] == STRING_WEAK_MAP_PAIR);
+        if (__builtin_expect(may_be_weak, 0) && is_weak(reader, edge, role, name))
+            target |= WEAK_REFERENCE;
+        references[edge] = target;
+        if (wants_labels)
             TRY(add_label(reader, role, name));
     }
     heap->references.count += kept;
     return NULL;
+}
+
+/* The header's count, as far as the text has room for it. */
+static size_t likely_count(const struct v8_records *records)
+{
+    return MIN(records->claimed_count, records->text.size / 2 / records->width + 1);
 }
 
 static strata_error *new_string_map(const struct graph_reader *reader, uint32_t **ret)
@@ -257,6 +292,7 @@ static strata_error *prepare(struct graph_reader *reader)
     if (reader->request->wants_previews)
         TRY(new_string_map(reader, &reader->previews));
     heap->has_object_ids = true;
+    TRY(heap_reserve(heap, likely_count(&outline->nodes), likely_count(&outline->edges), true));
     return strset_intern(&heap->strings, bytes_of(WEAK_TABLE_LABEL), &reader->pair_label);
 }
 

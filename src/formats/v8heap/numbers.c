@@ -1,11 +1,9 @@
 #include "formats/v8heap/numbers.h"
 
-#ifdef __SSE2__
-#include <emmintrin.h>
-#endif
+#include "formats/v8heap/decimals.h"
 
 /* A piece's numbers should still be in the processor's cache when they are used. */
-enum { PIECE_SIZE = 128 << 10, PIECES_PER_RELEASE = 32, MOST_DIGITS = 19 };
+enum { PIECE_SIZE = 128 << 10, PIECES_PER_RELEASE = 32 };
 
 struct piece {
     /* Its numbers start at MAX_RECORD_FIELDS, which leaves room for a record's earlier part. */
@@ -23,89 +21,6 @@ struct record_reader {
     size_t unfinished_count;
     const uint8_t *fault;
 };
-
-static inline bool is_digit(uint8_t letter)
-{
-    return (uint8_t)(letter - '0') < 10;
-}
-
-static const uint8_t *skip_space(const uint8_t *at, const uint8_t *end)
-{
-    while (at < end && (*at == ' ' || *at == '\n' || *at == '\r' || *at == '\t'))
-        at++;
-    return at;
-}
-
-/* Any number, with white space around it and the comma after it. NULL if that is not there. */
-static const uint8_t *parse_slowly(const uint8_t *at, const uint8_t *end, uint64_t *ret)
-{
-    const uint8_t *first = at = skip_space(at, end);
-    for (*ret = 0; at < end && is_digit(*at) && at - first < MOST_DIGITS; at++)
-        *ret = *ret * 10 + (uint64_t)(*at - '0');
-    if (at == first)
-        return NULL;
-    at = skip_space(at, end);
-    return at == end ? at : *at == ',' ? at + 1 : NULL;
-}
-
-#define EACH_BYTE(value) (0x0101010101010101 * (uint64_t)(value))
-
-/* The top bit of each byte that is 10 or more. */
-static inline uint64_t non_digits(uint64_t values)
-{
-    return (((values & EACH_BYTE(0x7F)) + EACH_BYTE(0x76)) | values) & EACH_BYTE(0x80);
-}
-
-/* Eight digits' values, the first in the lowest byte. */
-static inline uint64_t join_digits(uint64_t values)
-{
-    values = (values * (10 * 0x100 + 1) >> 8) & 0x00FF00FF00FF00FF;
-    values = (values * (100 * 0x10000 + 1) >> 16) & 0x0000FFFF0000FFFF;
-    return values * (10000 * 0x100000000 + 1) >> 32;
-}
-
-/* One bit for each comma among 64 bytes. */
-static inline uint64_t find_commas(const uint8_t *at)
-{
-    uint64_t commas = 0;
-#ifdef __SSE2__
-#pragma GCC unroll 4
-    for (unsigned part = 0; part < 64; part += 16) {
-        __m128i letters = _mm_loadu_si128((const __m128i *)(at + part));
-        commas |= (uint64_t)_mm_movemask_epi8(_mm_cmpeq_epi8(letters, _mm_set1_epi8(','))) << part;
-    }
-#else
-    for (unsigned i = 0; i < 64; i++)
-        commas |= (uint64_t)(at[i] == ',') << i;
-#endif
-    return commas;
-}
-
-/* Finding the commas first lets the processor convert several numbers at once. Each is converted
- * from the eight bytes that end it; those before `at` are readable. Gives where it stopped. */
-static const uint8_t *parse_quickly(const uint8_t *at, const uint8_t *end, uint64_t **next)
-{
-    uint64_t *to = *next;
-    for (const uint8_t *block = at; end - block >= 64; block += 64) {
-        for (uint64_t commas = find_commas(block); commas; commas &= commas - 1) {
-            const uint8_t *comma = block + __builtin_ctzll(commas);
-            const uint8_t *after = comma - (comma[-1] == '\n');
-            size_t length = (size_t)(after - at);
-            uint64_t values =
-                (load_u64(after - 8) ^ EACH_BYTE('0')) & UINT64_MAX << ((64 - 8 * length) & 63);
-            if (__builtin_expect(length - 1 < 8 && !non_digits(values), 1)) {
-                *to = join_digits(values);
-            } else if (!parse_slowly(at, comma + 1, to)) {
-                *next = to;
-                return at;
-            }
-            to++;
-            at = comma + 1;
-        }
-    }
-    *next = to;
-    return at;
-}
 
 /* A piece has the numbers that start after one of its commas, and the first has one more. NULL if
  * that is none. */
@@ -125,22 +40,12 @@ static strata_error *parse_piece(void *context, size_t index, unsigned worker)
     struct piece *piece = &reader->pieces.items[index % reader->pieces.count];
     struct bytes text = reader->records->text;
     piece->numbers.count = 0;
-    piece->fault = NULL;
-    TRY(vec_reserve(&piece->numbers, MAX_RECORD_FIELDS + PIECE_SIZE / 2 + 2));
+    TRY(vec_reserve(&piece->numbers, MAX_RECORD_FIELDS + DECIMALS_ROOM(PIECE_SIZE)));
     uint64_t *to = piece->numbers.items + MAX_RECORD_FIELDS;
 
     const uint8_t *end = text.data + text.size, *at = piece_start(text, index);
     const uint8_t *limit = text.data + MIN((index + 1) * PIECE_SIZE, text.size);
-    if (at)
-        at = parse_quickly(at, limit, &to);
-    for (; at && at <= limit && skip_space(at, end) < end; to++) {
-        const uint8_t *next = parse_slowly(at, end, to);
-        if (!next) {
-            piece->fault = at;
-            break;
-        }
-        at = next;
-    }
+    piece->fault = at ? parse_decimals(at, limit, end, &to) : NULL;
     piece->numbers.count = (size_t)(to - piece->numbers.items);
     return NULL;
 }

@@ -1,6 +1,7 @@
 #include "formats/v8heap/outline.h"
 
 #include <jansson.h>
+#include <stdatomic.h>
 
 #include "base/cursor.h"
 #include "base/text.h"
@@ -74,21 +75,56 @@ static strata_error *skip_value(struct scanner *scanner)
     return NULL;
 }
 
+/* Looks for the end of an array of numbers, a stride at a time on each thread. */
+struct bracket_search {
+    struct scanner *scanner;
+    struct bytes text;
+    const uint8_t *found[MAX_THREADS];
+    size_t window;
+    atomic_bool has_ended;
+};
+
+static struct bytes stride_at(struct bytes text, size_t index)
+{
+    return bytes_at(text.data + index * STRIDE, MIN(text.size - index * STRIDE, STRIDE));
+}
+
+static strata_error *search_stride(void *context, size_t index, unsigned worker)
+{
+    (void)worker;
+    struct bracket_search *search = context;
+    struct bytes stride = stride_at(search->text, index);
+    if (!search->has_ended)
+        search->found[index % search->window] = memchr(stride.data, ']', stride.size);
+    return NULL;
+}
+
+static strata_error *pass_stride(void *context, size_t index, unsigned worker)
+{
+    (void)worker;
+    struct bracket_search *search = context;
+    if (search->has_ended)
+        return NULL;
+    struct bytes stride = stride_at(search->text, index);
+    const uint8_t *found = search->found[index % search->window];
+    search->has_ended = found;
+    cursor_skip(&search->scanner->cursor, found ? (size_t)(found - stride.data) : stride.size);
+    return note_progress(search->scanner);
+}
+
 static strata_error *find_numbers(struct scanner *scanner, struct bytes *ret)
 {
     struct cursor *cursor = &scanner->cursor;
     if (!take(cursor, '['))
         cursor_fail(cursor);
-    const uint8_t *start = cursor->at, *end = NULL;
-    while (!end && cursor_left(cursor)) {
-        size_t size = MIN(cursor_left(cursor), STRIDE);
-        end = memchr(cursor->at, ']', size);
-        cursor_skip(cursor, end ? (size_t)(end - cursor->at) : size);
-        TRY(note_progress(scanner));
-    }
+    const uint8_t *start = cursor->at;
+    struct bracket_search search = {scanner, bytes_at(start, cursor_left(cursor)),
+                                    .window = MIN(2 * work_threads(scanner->work), MAX_THREADS)};
+    TRY(work_pipeline(scanner->work, (search.text.size + STRIDE - 1) / STRIDE, search.window,
+                      search_stride, pass_stride, &search));
     *ret = bytes_at(start, (size_t)(cursor->at - start));
     /* The last number of a cut array may lack digits. */
-    while (!end && ret->size && ret->data[--ret->size] != ',')
+    while (!search.has_ended && ret->size && ret->data[--ret->size] != ',')
         continue;
     cursor_skip(cursor, 1);
     return NULL;
@@ -212,6 +248,7 @@ static strata_error *read_members(struct scanner *scanner, bool stops_at_header)
 {
     struct v8_outline *outline = scanner->outline;
     struct cursor *cursor = &scanner->cursor;
+    struct bytes locations = {0}; /* not used, but quicker to pass as numbers */
     for (bool has_more = take(cursor, '{'); has_more && take(cursor, '"');
          has_more = take(cursor, ',')) {
         struct bytes key = finish_string(cursor);
@@ -219,10 +256,12 @@ static strata_error *read_members(struct scanner *scanner, bool stops_at_header)
             cursor_fail(cursor);
         else if (bytes_are(key, "snapshot") && !outline->nodes.width)
             TRY(read_header(scanner));
-        else if (bytes_are(key, "nodes"))
+        else if (bytes_are(key, "nodes") && !outline->nodes.text.data)
             TRY(find_numbers(scanner, &outline->nodes.text));
-        else if (bytes_are(key, "edges"))
+        else if (bytes_are(key, "edges") && !outline->edges.text.data)
             TRY(find_numbers(scanner, &outline->edges.text));
+        else if (bytes_are(key, "locations") && !locations.data && peek(cursor) == '[')
+            TRY(find_numbers(scanner, &locations));
         else if (bytes_are(key, "strings") && !outline->string_offsets.count)
             TRY(index_strings(scanner));
         else
