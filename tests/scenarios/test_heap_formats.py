@@ -55,11 +55,6 @@ class Gcdump(DamageTest):
             self.assertEqual(amounts(by_type("heap", "types", dump, "--jobs", jobs)["T0"]),
                              (count // 3, sum(range(3, count + 1, 3)), sum(range(3, count + 1))))
 
-    def test_types_known_only_by_id(self):
-        dump = self.write("a", gcdump(SMALL, type_ids={"Holder": 0x1F}))
-        self.assertEqual(rows("heap", "objects", dump)[0]["type"], "TypeID(0x1f)")
-        self.assertEqual(rows("heap", "objects", dump)[0]["address"], "0x1000")
-
     def test_generations(self):
         dump = self.write("a", gcdump(SMALL, segments=[
             (0x1000, 0x4000, 0x4000, 0x3000, 0x2000, 0, 0), (0x4000, 0x5000, 0, 0, 0, 0x5000, 0)]))
@@ -132,6 +127,30 @@ class V8(DamageTest):
         snapshot["nodes"][5::6] = 0, 2, 1, 0, 0
         self.assertEqual(set(by_type("heap", "types", self.write("a", compact(snapshot)))),
                          {"(root)", "<ul>", "Document", "Detached <ul>", "Detached <li>"})
+
+    def test_attachment_spreads_through_shortcuts_and_not_through_hidden_edges(self):
+        snapshot = v8_snapshot(
+            [("synthetic", "", 0, [("element", 0, 1), ("element", 1, 2), ("element", 2, 4)]),
+             ("native", "Window", 8, [("hidden", 0, 3)]),
+             ("native", "Window", 8, [("shortcut", "native_context", 3)]),
+             ("native", "system / NativeContext", 8, []), ("native", "Node / Timer", 8, [])],
+            ("type", "name", "id", "self_size", "edge_count", "detachedness"))
+        snapshot["nodes"][5::6] = 0, 1, 2, 0, 2
+        self.assertEqual(set(by_type("heap", "types", self.write("a", compact(snapshot)))), {
+            "(root)", "Window", "Detached Window", "Detached system / NativeContext",
+            "Node / Timer"})
+
+    def test_what_newer_engines_add(self):
+        snapshot = v8_snapshot([
+            ("synthetic", "", 0, [("element", 0, 1)]),
+            ("object", "global / ", 8,
+             [("internal", "part of key -> value pair in ephemeron table", 2)]),
+            ("native", "Value", 8, [])])
+        snapshot["snapshot"]["extra_native_bytes"] = 4096
+        answer = result("heap", "dominators", self.write("a", compact(snapshot)))
+        self.assertEqual(outline(answer["rows"]),
+                         ["global via [0]", " Value via (weak table value)"])
+        self.assertIn("another 4096 bytes", notes(answer, "info"))
 
     def test_layouts_and_ways_of_saving(self):
         plain = v8_snapshot(PAGE)

@@ -11,7 +11,8 @@ enum { LONGEST_NAME = 1000, LONGEST_PREVIEW = 100 };
 /* How a node of one kind gets its type. */
 enum naming { NAMED_BY_KIND, NAMED_BY_ITSELF, NAMED_AS_CLOSURE, NAMING_COUNT };
 
-enum edge_role { EDGE_NAMED, EDGE_INDEXED, EDGE_INTERNAL, EDGE_SHORTCUT, EDGE_WEAK };
+/* Those that may keep nothing alive, whatever their names, come last. */
+enum edge_role { EDGE_NAMED, EDGE_ELEMENT, EDGE_HIDDEN, EDGE_INTERNAL, EDGE_SHORTCUT, EDGE_WEAK };
 
 struct node_kind {
     enum naming naming;
@@ -28,7 +29,7 @@ struct graph_reader {
     /* By string, and 0 until needed; otherwise one more than the id. */
     uint32_t *types[NAMING_COUNT], *labels, *previews;
     uint32_t pair_label;
-    attachments attachments;
+    struct attachments attachments;
     uint32_t holder; /* the node whose edges are being read */
     uint64_t edges_claimed, bad_records;
     struct buffer text;
@@ -64,8 +65,10 @@ static strata_error *learn_node_kind(struct graph_reader *reader, uint32_t word)
 
 static enum edge_role role_of(const struct v8_outline *outline, uint32_t word)
 {
-    if (is_word(outline, word, "element") || is_word(outline, word, "hidden"))
-        return EDGE_INDEXED;
+    if (is_word(outline, word, "element"))
+        return EDGE_ELEMENT;
+    if (is_word(outline, word, "hidden"))
+        return EDGE_HIDDEN;
     if (is_word(outline, word, "internal"))
         return EDGE_INTERNAL;
     if (is_word(outline, word, "shortcut"))
@@ -74,13 +77,17 @@ static enum edge_role role_of(const struct v8_outline *outline, uint32_t word)
 }
 
 /* Leaves out what differs from one object of a type to the next: an element's attributes, as in
- * <div class="row">, and the id in "system / Context / scope @123". */
+ * <div class="row">, and the id in "system / Context / scope @123". Also an empty tag, as in
+ * "global / ". */
 static void shorten_type_name(struct buffer *text)
 {
     static const char context[] = "system / Context";
     struct bytes name = buffer_contents(text);
     if (bytes_start_with(name, "system / Context / "))
         text->size = sizeof context - 1;
+    else if (name.size > strlen(" / ") && text_ends_with_nocase(name, " / "))
+        text->size -= strlen(" / ");
+    name = buffer_contents(text);
     size_t tag = bytes_start_with(name, "Detached <") ? strlen("Detached ") : 0;
     const uint8_t *space = name.size > tag && name.data[tag] == '<'
                                ? memchr(name.data + tag, ' ', name.size - tag)
@@ -134,10 +141,8 @@ static strata_error *add_details(struct graph_reader *reader, const uint64_t *re
         TRY(vec_push(&reader->heap->previews, preview));
     if (!kind.is_native || outline->node.detachedness == NO_INDEX)
         return NULL;
-    uint64_t state = record[outline->node.detachedness];
-    TRY(vec_extend(&reader->attachments, object + 1, NOT_NATIVE));
-    vec_last(&reader->attachments) = state <= DETACHED ? (uint8_t)state : ATTACHMENT_UNKNOWN;
-    return NULL;
+    return attachments_add(&reader->attachments, reader->heap, (uint32_t)object,
+                           record[outline->node.detachedness]);
 }
 
 static strata_error *take_nodes(void *context, const uint64_t *record, size_t count)
@@ -196,7 +201,7 @@ static strata_error *add_label(struct graph_reader *reader, enum edge_role role,
 {
     const struct v8_outline *outline = reader->outline;
     uint32_t label = EMPTY_STRING;
-    if (role == EDGE_INDEXED) {
+    if (role == EDGE_ELEMENT || role == EDGE_HIDDEN) {
         label = INDEX_LABEL | (uint32_t)MIN(name, INDEX_LABEL - 1);
     } else if (name >= outline->string_kinds.count) {
         label = EMPTY_STRING;
@@ -232,7 +237,9 @@ static strata_error *take_edges(void *context, const uint64_t *record, size_t co
     TRY(vec_reserve(&heap->references, kept));
     uint32_t *references = heap->references.items;
     const uint8_t *roles = reader->edge_roles.items;
-    const bool wants_labels = reader->labels;
+    const bool wants_labels = reader->labels, wants_barriers = reader->attachments.has_detached;
+    if (wants_barriers)
+        TRY(vec_extend(&reader->attachments.barriers, (first + kept) / 64 + 1, 0));
     uint64_t width = outline.nodes.width, end = heap_object_count(heap) * width;
     /* Multiplying by it divides exactly, for all offsets below 2^58. */
     uint64_t reciprocal = UINT64_MAX / width + 1;
@@ -254,6 +261,9 @@ static strata_error *take_edges(void *context, const uint64_t *record, size_t co
         if (__builtin_expect(may_be_weak, 0) && is_weak(reader, edge, role, name))
             target |= WEAK_REFERENCE;
         references[edge] = target;
+        if (wants_barriers)
+            reader->attachments.barriers.items[edge / 64] |=
+                (uint64_t)(role == EDGE_HIDDEN || role == EDGE_WEAK) << edge % 64;
         if (wants_labels)
             TRY(add_label(reader, role, name));
     }
@@ -344,6 +354,11 @@ static strata_error *read_graph(struct graph_reader *reader)
     for (size_t i = heap_object_count(heap); firsts[i] > heap->references.count; i--)
         firsts[i] = (uint32_t)heap->references.count;
     TRY(mark_detached_nodes(heap, &reader->attachments));
+    if (outline->extra_native_bytes > heap->total_size / 100)
+        TRY(notes_add(&heap->notes, NOTE_INFO,
+                      "The engine reports another %" PRIu64 " bytes of native memory that belong "
+                      "to no object. DevTools adds them to its total.",
+                      outline->extra_native_bytes));
     return note_damage(reader, damage_offset);
 }
 
@@ -354,7 +369,7 @@ strata_error *v8_graph_read(const struct v8_outline *outline, const struct heap_
     strata_error *error = read_graph(&reader);
     vec_free(&reader.node_kinds);
     vec_free(&reader.edge_roles);
-    vec_free(&reader.attachments);
+    attachments_free(&reader.attachments);
     for (size_t i = 0; i < NAMING_COUNT; i++)
         free(reader.types[i]);
     free(reader.labels);

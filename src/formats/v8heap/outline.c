@@ -131,7 +131,8 @@ static strata_error *find_numbers(struct scanner *scanner, struct bytes *ret)
 }
 
 /* V8 calls both references to a WeakMap's value, the key's and the table's,
- * "3 / part of key (K @1) -> value (V @3) pair in WeakMap (table @5)". */
+ * "3 / part of key (K @1) -> value (V @3) pair in WeakMap (table @5)". Blink's tables have only the
+ * key's. */
 static enum v8_string_kind kind_of(struct bytes text)
 {
     size_t digits = 0;
@@ -142,6 +143,7 @@ static enum v8_string_kind kind_of(struct bytes text)
     struct bytes rest = bytes_at(text.data + digits, text.size - digits);
     bool is_pair = bytes_start_with(rest, digits ? " / part of key (" : "part of key (") &&
                    rest.data[rest.size - 1] == ')' && rest.size < LONGEST_PAIR_NAME;
+    is_pair |= bytes_are(rest, "part of key -> value pair in ephemeron table");
     return is_pair ? STRING_WEAK_MAP_PAIR : STRING_PLAIN;
 }
 
@@ -221,6 +223,7 @@ static strata_error *read_layout(struct v8_outline *outline, const json_t *heade
     outline->nodes.claimed_count = count_in(header, "node_count");
     outline->edges.claimed_count = count_in(header, "edge_count");
     outline->root_offset = count_in(header, "root_index");
+    outline->extra_native_bytes = count_in(header, "extra_native_bytes");
     TRY(read_kinds(outline, json_object_get(meta, "node_fields"),
                    json_array_get(json_object_get(meta, "node_types"), outline->node.type),
                    &outline->nodes));

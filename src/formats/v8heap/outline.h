@@ -34,6 +34,7 @@ struct v8_outline {
         uint32_t type, name, target;
     } edge;
     uint64_t root_offset; /* of the root's record among the nodes' numbers */
+    uint64_t extra_native_bytes; /* that belong to no node */
     struct strset words;
 
     vec_u64 string_offsets; /* each after its opening quote */
