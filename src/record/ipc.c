@@ -159,11 +159,12 @@ strata_error *ipc_receive(int connection, struct ipc_reply *ret)
     TRY(receive(connection, body, size));
     cursor = cursor_over(bytes_at(body, size));
     *ret = (struct ipc_reply){0};
-    if (command == REPLY_OK)
+    /* A command without a session has an HRESULT even in a reply of the kind OK. */
+    if (command == REPLY_OK && size != sizeof ret->failure)
         ret->session = cursor_u64(&cursor);
-    else if (!(ret->failure = cursor_u32(&cursor)))
-        return not_a_runtime();
-    return NULL;
+    else
+        ret->failure = cursor_u32(&cursor);
+    return command == REPLY_ERROR && !ret->failure ? not_a_runtime() : NULL;
 }
 
 strata_error *ipc_receive_advertisement(int connection, struct guid *ret_cookie)

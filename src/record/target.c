@@ -154,7 +154,9 @@ static strata_error *explain_missing_socket(const struct live_process *process, 
     if (!process->is_readable)
         return no_permission(process);
     if (!live_process_mapping(process, "libcoreclr.so", arena))
-        return error_target("process %u (%s) is not a .NET process; `strata ps` lists those",
+        return error_target("process %u (%s) is not a .NET process, or is a single file with "
+                            "diagnostics off (Native AOT needs EventSourceSupport); `strata ps` "
+                            "lists those that can be traced",
                             process->pid, process->name);
     const char *version = live_process_runtime(process, arena), *name = diagnostics_switch(process);
     if (version &&

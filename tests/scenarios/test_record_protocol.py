@@ -107,6 +107,7 @@ class Protocol(Recording):
         for number, (answer, message) in enumerate([
                 (reply(struct.pack("<I", 0x80131385), 0xFF), "too old"),
                 (reply(struct.pack("<I", 0x80004005), 0xFF), "0x80004005"),
+                (reply(struct.pack("<I", 0x80004005)), "0x80004005"),
                 (reply(b"", 0xFF), "not in the .NET diagnostics protocol"),
                 (reply(bytes(5000)), "not in the .NET diagnostics protocol"),
                 (b"HTTP/1.1 400 Bad Request\r\n\r\n", "not in the .NET diagnostics protocol"),
