@@ -23,6 +23,8 @@
 #define INDEX_LABEL 0x80000000u
 /* Of the reference from a weak table's key to its value. */
 #define WEAK_TABLE_LABEL "(weak table value)"
+/* A type that the file does not name is shown as this, its id in hex, and ")". */
+#define UNNAMED_TYPE_PREFIX "TypeID(0x"
 
 enum heap_type_kind { HEAP_OBJECT, HEAP_ROOT };
 
@@ -108,6 +110,7 @@ struct heap {
     bool has_object_ids;           /* `addresses` are ids, written as @123 */
     bool lacks_weak_table_keys;    /* weak tables' values hang from a root instead */
     bool lacks_stack_pins;
+    bool has_types_by_offset; /* unnamed types' ids are offsets in a program's image */
 
     VEC(struct heap_snapshot) snapshots; /* all of the file's, in time order; may be left empty */
     uint32_t snapshot;                   /* the index of this one among them */

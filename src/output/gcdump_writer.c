@@ -4,14 +4,7 @@
 
 #include <unistr.h>
 
-enum tag {
-    TAG_NULL = 1,
-    TAG_EARLIER_OBJECT = 2,
-    TAG_OBJECT = 4,
-    TAG_END = 6,
-    TAG_BYTE = 8,
-    TAG_STRING = 13,
-};
+#include "formats/gcdump/tags.h"
 
 enum { STEP = 1 << 16, LONGEST_NUMBER = 5, GENERATIONS = PINNED_OBJECT_GENERATION + 1 };
 

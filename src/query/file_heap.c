@@ -162,6 +162,10 @@ static strata_error *analyse(struct strata_file *file, struct heap_request reque
         TRY(notes_add(&analysed->heap.notes, NOTE_INFO,
                       "The dump does not say which key keeps a ConditionalWeakTable's value alive, "
                       "so keys do not retain their values here. In a trace's snapshot they do."));
+    if (analysed->heap.has_types_by_offset)
+        TRY(notes_add(&analysed->heap.notes, NOTE_UNRESOLVED,
+                      "The program was compiled ahead of time, so its types have no names. The "
+                      "number in each TypeID is that of a symbol: `nm PROGRAM.dbg` lists them."));
     return dominators_find(&analysed->heap, request.work, &analysed->tree);
 }
 

@@ -196,8 +196,11 @@ static strata_error *add_types(struct clr_reader *reader)
         TRY(heap_add_type(heap, name, bytes_of(module ? module : ""), HEAP_OBJECT, &index));
     }
     uint32_t unnamed = 0;
-    for (size_t object = 0; object < heap->object_types.count; object++)
-        unnamed += reader->types.list.items[heap->object_types.items[object]].name == NO_INDEX;
+    for (size_t object = 0; object < heap->object_types.count; object++) {
+        const struct clr_type *type = &reader->types.list.items[heap->object_types.items[object]];
+        unnamed += type->name == NO_INDEX && !type->is_native;
+        heap->has_types_by_offset |= type->is_native;
+    }
     if (!unnamed)
         return NULL;
     return notes_add(&heap->notes, NOTE_UNRESOLVED,

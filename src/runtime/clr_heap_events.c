@@ -66,12 +66,13 @@ strata_error *clr_type_called(struct clr_types *types, struct bytes name, uint32
 
 strata_error *clr_types_observe(struct clr_types *types, const struct event *event)
 {
-    enum { TOKEN_AND_FLAGS_SIZE = 9 };
+    enum { MODULE_IS_IMAGE_BASE = 0x10 };
     struct cursor in = event_cursor(event);
     uint32_t left = cursor_u32(&in);
     for (cursor_u16(&in); left; left--) {
         uint64_t id = cursor_u64(&in), module_id = cursor_u64(&in);
-        cursor_skip(&in, TOKEN_AND_FLAGS_SIZE);
+        uint32_t token = cursor_u32(&in), flags = cursor_u32(&in);
+        cursor_u8(&in);
         struct bytes name = cursor_utf16z(&in);
         cursor_skip(&in, sizeof(uint64_t) * cursor_u32(&in));
         if (in.failed)
@@ -79,6 +80,8 @@ strata_error *clr_types_observe(struct clr_types *types, const struct event *eve
         uint32_t index;
         TRY(clr_type_index(types, event->pid, id, &index));
         struct clr_type *type = &types->list.items[index];
+        if (!name.size && flags & MODULE_IS_IMAGE_BASE)
+            *type = (struct clr_type){token, module_id, NO_INDEX, true};
         if (!name.size || (types->is_frozen && type->name != NO_INDEX))
             continue;
         type->module_id = module_id;

@@ -39,12 +39,12 @@ struct bulk_header read_bulk_header(struct cursor *in);
 /* Appends the range, unless it is empty or unreadable. */
 MUST_CHECK strata_error *read_generation_range(const struct event *event, generation_ranges *out);
 
-/* A type that no event names is shown as this, its id in hex, and ")". */
-#define UNNAMED_TYPE_PREFIX "TypeID(0x"
-
 struct clr_type {
     uint64_t id, module_id;
     uint32_t name; /* in `names`, or NO_INDEX until an event gives it */
+    /* Compiled ahead of time: it has no name, and `id` is its offset in the program's image, which
+     * is the same in every run. */
+    bool is_native;
 };
 
 /* The types that events have mentioned. Names are spelled as in a .gcdump, so that the two can be

@@ -83,6 +83,15 @@ class Clr(Scenario):
                          {"First": 20, "Second": 10, "Innocent": 10, "Big": 1000})
         self.assertRegex(notes(answer, "lost_events"), "lower bounds.*unreliable")
 
+    def test_native_types_go_by_their_offsets(self):
+        trace = ClrTrace()
+        trace.snapshot(*leaves("Leaf", 2))
+        trace.event(15, struct.pack("<IHQQIIBHI", 1, 0, 0x100, 0x550000, 0x38BF98, 0x10, 0, 0, 0))
+        answer = result("heap", "types", self.write("a", trace.writer.build()))
+        self.assertEqual(answer["rows"][0]["type"], "TypeID(0x38bf98)")
+        self.assertIn("ahead of time", notes(answer, "unresolved"))
+        self.assertNotIn("lost", notes(answer, "unresolved"))
+
     def test_a_snapshot_without_its_end_or_its_types(self):
         trace = ClrTrace()
         trace.start()

@@ -1,14 +1,12 @@
-"""Retained sizes of a real V8 snapshot, object by object, against memlab's.
-
-memlab has three rules of its own. Each is written into the snapshot here by changing edges; with
-all three, every object's size must be equal, so no other kind of difference remains.
-"""
+"""Heaps against other programs: V8 snapshots as memlab reads them, and .gcdump files as
+dotnet-gcdump's classes write them."""
 import json
 import unittest
 
-from support.cli import IS_SANITIZED, ROOT, Scenario, rows
+from support.cli import FIXTURES, IS_SANITIZED, ROOT, Scenario, notes, result, rows
 from support.heap_writers import by_type, compact
-from support.toolchain import check, needs_node, npm_package, peer
+from support.toolchain import (build_dotnet, check, dotnet_tool, needs_dotnet, needs_node,
+                               npm_package, peer)
 
 PROGRAMS = ROOT / "tests/programs/heaps"
 
@@ -64,6 +62,9 @@ class Graph:
 @needs_node
 @unittest.skipIf(IS_SANITIZED, "it mostly runs the peer")
 class Memlab(Scenario):
+    """memlab has three rules of its own. Each is written into the snapshot here by changing edges;
+    with all three, every object's size must be equal, so no other kind of difference remains."""
+
     def test_every_difference_is_one_of_its_rules(self):
         snapshot, sizes = self.folder / "a.heapsnapshot", self.folder / "sizes.json"
         check("node", PROGRAMS / "weak_references.js", snapshot)
@@ -88,3 +89,26 @@ class Memlab(Scenario):
         graph.ignore_references_into_the_page()
         graph.hang_the_unreachable_from_the_root()
         self.assertEqual(differing(self.write("as-memlab", graph.text())), [])
+
+
+@needs_dotnet
+class DotnetGcdump(Scenario):
+    def test_sampled_native_and_very_large_graphs(self):
+        source = FIXTURES / "recorded/heap-after.gcdump"
+        peer("dotnet", build_dotnet(ROOT / "tests/programs/graph_peer"),
+             next(dotnet_tool("dotnet-gcdump").parent.rglob("dotnet-gcdump.dll")), source,
+             self.folder)
+
+        whole = by_type("heap", "types", source)
+        sampled = result("heap", "types", self.folder / "sampled.gcdump", "--strict")
+        self.assertIn("sample", notes(sampled, "estimated"))
+        counts = {row["type"]: row["count"] for row in sampled["rows"]}
+        for name in ("HeapDemo.LeakedView", "HeapDemo.BigHolder", "System.Action"):
+            self.assertEqual(counts[name], whole[name]["count"])
+
+        for name in ("ids.gcdump", "very-large.gcdump"):
+            answer = result("heap", "objects", self.folder / name, "--strict")
+            self.assertEqual(
+                [(row["address"], row["type"], row["bytes"]) for row in answer["rows"]],
+                [("0x6400", "TypeID(0x1f)", 100), ("0x1800", "TypeID(0x1f)", 24)])
+            self.assertIn("ahead of time", notes(answer, "unresolved"))

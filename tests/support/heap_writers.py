@@ -40,11 +40,10 @@ def opening(name, version, oldest_reader):
     return b"\4\4\1" + struct.pack("<2i", version, oldest_reader) + text(name) + b"\6"
 
 
-def gcdump(nodes, addresses=None, scales=None, segments=(), version=10, log="", pid=0, tool=None,
-           type_ids=None):
+def gcdump(nodes, addresses=None, scales=None, segments=(), version=10, log="", pid=0, tool=None):
     """`nodes` are (type, size, children), the root first. Node i is at 0x1000 * i by default.
 
-    `scales` and `type_ids` are by type; a segment is its start, its end and the generations' ends.
+    `scales` are by type; a segment is its start, its end and the generations' ends.
     """
     types = list(dict.fromkeys(["UNDEFINED"] + [node[0] for node in nodes]))
     numbers = {name: number for number, name in enumerate(types)}
@@ -54,15 +53,11 @@ def gcdump(nodes, addresses=None, scales=None, segments=(), version=10, log="", 
         records += signed(numbers[name] << 1 | 1) + signed(size) + signed(len(children))
         records += b"".join(signed(child - index) for child in children)
     out = text("!FastSerialization.1") + opening("GCHeapDump", version, min(version, 8))
-    out += opening("Graphs.MemoryGraph", 1, int(bool(type_ids)))
+    out += opening("Graphs.MemoryGraph", 1, 0)
     out += struct.pack("<qii", 0, 0, len(types))
     for name in types:
-        out += text(None if name in (type_ids or ()) else name) + struct.pack("<i", -1) + text(None)
+        out += text(name) + struct.pack("<i", -1) + text(None)
     out += struct.pack(f"<i{len(nodes)}Ii", len(nodes), *offsets, len(records)) + records
-    if type_ids:
-        out += struct.pack("<ii", 0, len(types))
-        out += b"".join(struct.pack("<i", type_ids.get(name, 0)) + b"\1" + text(None)
-                        for name in types) + b"\6"
     addresses = addresses or [0x1000 * index for index in range(len(nodes))]
     out += struct.pack(f"<i{len(nodes)}Q", len(nodes), *addresses) + b"\x08\1\6"
 

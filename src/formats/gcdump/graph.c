@@ -57,10 +57,11 @@ static strata_error *add_types(struct graph_reader *reader)
         const struct gcdump_type *type = &outline->types.items[i];
         buffer_clear(&reader->name);
         buffer_clear(&reader->module);
+        heap->has_types_by_offset |= !type->name.data;
         if (type->name.data)
             gcdump_text(&reader->name, type->name);
         else
-            buffer_printf(&reader->name, "TypeID(0x%x)", type->id);
+            buffer_printf(&reader->name, UNNAMED_TYPE_PREFIX "%x)", type->id);
         gcdump_text(&reader->module, type->module);
         TRY(buffer_status(&reader->name));
         TRY(buffer_status(&reader->module));

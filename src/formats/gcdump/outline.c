@@ -2,23 +2,7 @@
 
 #include "base/cursor.h"
 #include "base/text.h"
-
-enum tag {
-    TAG_NULL = 1,
-    TAG_EARLIER_OBJECT,
-    TAG_FORWARD_REFERENCE,
-    TAG_OBJECT,
-    TAG_PRIVATE_OBJECT,
-    TAG_END,
-    TAG_FORWARD_DEFINITION,
-    TAG_BYTE,
-    TAG_I16,
-    TAG_I32,
-    TAG_I64,
-    TAG_REGION,
-    TAG_STRING,
-    TAG_BLOB,
-};
+#include "formats/gcdump/tags.h"
 
 enum { OLDEST_VERSION = 4, REFUSED_VERSION = 8, NEWEST_VERSION = 10, SMALLEST_TYPE_SIZE = 12 };
 
@@ -149,9 +133,11 @@ static struct bytes end_object(struct cursor *cursor)
 }
 
 /* As much of an array as is there. */
-static struct bytes read_array(struct cursor *cursor, size_t item_size)
+static struct bytes read_array(struct cursor *cursor, bool has_wide_count, size_t item_size)
 {
     uint64_t size = (uint64_t)cursor_u32(cursor) * item_size;
+    if (has_wide_count && cursor_u32(cursor))
+        cursor_fail(cursor);
     struct bytes items = cursor_bytes(cursor, MIN(size, cursor_left(cursor)));
     if (items.size < size)
         cursor_fail(cursor);
@@ -172,7 +158,7 @@ static strata_error *read_types(struct cursor *cursor, struct gcdump_outline *ou
     return NULL;
 }
 
-/* Programs compiled ahead of time have ids for their types; the names are in their PDBs. */
+/* A program compiled ahead of time has ids for its types, and their names only in its symbols. */
 static void read_type_ids(struct cursor *cursor, struct gcdump_outline *outline)
 {
     cursor_u32(cursor);
@@ -183,15 +169,30 @@ static void read_type_ids(struct cursor *cursor, struct gcdump_outline *outline)
             outline->types.items[i].id = id;
         struct object_type module;
         if (begin_object(cursor, &module)) {
+            enum { BASE_SIZE_AND_TIME = 8 + 4 + 8, PDB_SIGNATURE_AND_AGE = 16 + 4 };
             read_string(cursor);
-            cursor_skip(cursor, 3 * sizeof(uint64_t));
+            cursor_skip(cursor, BASE_SIZE_AND_TIME);
             read_string(cursor);
-            cursor_skip(cursor, sizeof(struct guid) + sizeof(uint32_t));
+            cursor_skip(cursor, PDB_SIGNATURE_AND_AGE);
             end_object(cursor);
         }
         read_string(cursor);
     }
     end_object(cursor);
+}
+
+/* True if the arrays are whole and agree. */
+static bool read_arrays(struct cursor *cursor, bool has_wide_counts, bool has_type_ids,
+                        struct gcdump_outline *outline)
+{
+    outline->offsets = read_array(cursor, has_wide_counts, sizeof(uint32_t));
+    outline->node_count = cursor->failed ? 0 : (uint32_t)(outline->offsets.size / sizeof(uint32_t));
+    outline->records = read_array(cursor, false, 1);
+    if (has_type_ids)
+        read_type_ids(cursor, outline);
+    outline->addresses = read_array(cursor, has_wide_counts, sizeof(uint64_t));
+    end_object(cursor);
+    return !cursor->failed && outline->addresses.size == 2 * outline->offsets.size;
 }
 
 static strata_error *read_graph(struct cursor *cursor, struct gcdump_outline *outline)
@@ -204,19 +205,18 @@ static strata_error *read_graph(struct cursor *cursor, struct gcdump_outline *ou
     cursor_u64(cursor);
     outline->root = cursor_u32(cursor);
     TRY(read_types(cursor, outline));
-    outline->offsets = read_array(cursor, sizeof(uint32_t));
-    if (cursor->failed)
+    /* A "very large graph" counts its nodes in 64 bits, and nothing says that it is one. */
+    struct cursor wide = *cursor;
+    if (read_arrays(&wide, true, type.oldest_reader == 1, outline))
+        *cursor = wide;
+    else
+        read_arrays(cursor, false, type.oldest_reader == 1, outline);
+    if (!outline->node_count)
         return error_bad_input("the dump is cut or damaged at byte %zu, before its first object",
                                cursor_offset(cursor));
-    outline->node_count = (uint32_t)(outline->offsets.size / sizeof(uint32_t));
     if (outline->root >= outline->node_count)
         return error_bad_input("the root is node %u, but there are only %u nodes", outline->root,
                                outline->node_count);
-    outline->records = read_array(cursor, 1);
-    if (type.oldest_reader == 1)
-        read_type_ids(cursor, outline);
-    outline->addresses = read_array(cursor, sizeof(uint64_t));
-    end_object(cursor);
     return NULL;
 }
 
@@ -282,7 +282,7 @@ static strata_error *read_details(struct cursor *cursor, struct gcdump_outline *
         end_object(cursor);
     }
     read_process(cursor, outline);
-    outline->scales = read_array(cursor, sizeof(float));
+    outline->scales = read_array(cursor, false, sizeof(float));
     return NULL;
 }
 
