@@ -18,7 +18,7 @@ enum { STEP = 1 << 16, PREFETCH_DISTANCE = 64 };
 /* Pass 1, by object. */
 struct mark {
     uint32_t number;  /* NO_INDEX if not reached */
-    uint32_t sources; /* how many references come from higher numbers; then where to list the next */
+    uint32_t sources; /* how many are from higher numbers; then where to list the next */
 };
 
 /* Pass 2 keeps the part of the search tree that it has done as balanced trees, after Lengauer and

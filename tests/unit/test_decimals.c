@@ -17,7 +17,7 @@ struct sample {
 static void make_sample(uint64_t *seed, struct sample *sample)
 {
     unsigned usual = 1 + next_random(seed) % 19, newline_period = 1 + next_random(seed) % 9;
-    sample->size = (size_t)sprintf(sample->text, "\"nodes\":[") ;
+    sample->size = (size_t)sprintf(sample->text, "\"nodes\":[");
     sample->count = 1 + next_random(seed) % MOST_NUMBERS;
     for (size_t i = 0; i < sample->count; i++) {
         sample->starts[i] = sample->size;
@@ -62,8 +62,8 @@ TEST(numbers_of_every_length_are_exact)
 
 TEST(reading_stops_at_the_first_fault)
 {
-    static const char *const faults[] = {"-1", "1.5", ",",    "1\n2", "\n,",
-                                         "/",  ":",   "\xB1", "12345678901234567890"};
+    static const char *const faults[] = {
+        "-1", "1.5", ",", "1\n2", "\n,", "/", ":", "\xB1", "12345678901234567890"};
     static struct sample sample;
     uint64_t seed = 2;
     for (size_t round = 0; round < 900; round++) {

@@ -65,7 +65,8 @@ static inline strata_error *read_node(struct node_reader *reader,
         type = (uint32_t)outline->types.count;
         size = count = 0;
     }
-    if (count > LONG_LIST && (reader->in_long_lists += count) > reader->most_references)
+    if (count > LONG_LIST &&
+        atomic_fetch_add(&reader->in_long_lists, count) > reader->most_references)
         return overlap_error();
     TRY(vec_reserve(&piece->references, count));
     uint32_t *to = piece->references.items + piece->references.count;

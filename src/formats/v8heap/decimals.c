@@ -59,11 +59,11 @@ VECTORISED static inline struct letters classify(const uint8_t *block)
     __m256i comma = _mm256_set1_epi8(','), newline = _mm256_set1_epi8('\n');
     /* This makes the digits the ten greatest signed bytes. */
     __m256i shift = _mm256_set1_epi8(INT8_MAX - '9'), below = _mm256_set1_epi8(INT8_MAX - 10);
-    return (struct letters){bits_of(_mm256_cmpgt_epi8(_mm256_add_epi8(low, shift), below),
-                                    _mm256_cmpgt_epi8(_mm256_add_epi8(high, shift), below)),
-                            bits_of(_mm256_cmpeq_epi8(low, comma), _mm256_cmpeq_epi8(high, comma)),
-                            bits_of(_mm256_cmpeq_epi8(low, newline),
-                                    _mm256_cmpeq_epi8(high, newline))};
+    return (struct letters){
+        bits_of(_mm256_cmpgt_epi8(_mm256_add_epi8(low, shift), below),
+                _mm256_cmpgt_epi8(_mm256_add_epi8(high, shift), below)),
+        bits_of(_mm256_cmpeq_epi8(low, comma), _mm256_cmpeq_epi8(high, comma)),
+        bits_of(_mm256_cmpeq_epi8(low, newline), _mm256_cmpeq_epi8(high, newline))};
 }
 
 /* The bytes that follow nine digits. */

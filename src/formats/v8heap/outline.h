@@ -33,7 +33,7 @@ struct v8_outline {
     struct {
         uint32_t type, name, target;
     } edge;
-    uint64_t root_offset; /* of the root's record among the nodes' numbers */
+    uint64_t root_offset;        /* of the root's record among the nodes' numbers */
     uint64_t extra_native_bytes; /* that belong to no node */
     struct strset words;
 
