@@ -1,5 +1,6 @@
 #include "output/escape.h"
 
+#include <ctype.h>
 #include <unistr.h>
 
 typedef void escaper(struct buffer *out, ucs4_t character);
@@ -7,7 +8,8 @@ typedef void escaper(struct buffer *out, ucs4_t character);
 /* Besides C0 and C1: line separators, the marks that reorder text, and what XML forbids. */
 static bool is_control(ucs4_t character)
 {
-    return character < 0x20 || (character >= 0x7F && character < 0xA0) ||
+    return character < 0x20 || (character >= 0x7F && character < 0xA0) || character == 0x061C ||
+           character == 0x200E || character == 0x200F ||
            (character >= 0x2028 && character <= 0x202E) ||
            (character >= 0x2066 && character <= 0x2069) || character == 0xFFFE ||
            character == 0xFFFF;
@@ -95,18 +97,47 @@ static void escape_csv(struct buffer *out, ucs4_t character)
         spell_control(out, character);
 }
 
+/* Whether a spreadsheet would run a cell that starts so. -1.5 and an id such as @12 are harmless.
+ */
+static bool is_formula(struct bytes text)
+{
+    /* Also in their full-width forms. */
+    static const char *const signs[] = {"=", "+", "-", "@", "\uFF1D", "\uFF0B", "\uFF0D", "\uFF20"};
+    while (text.size && (text.data[0] == ' ' || text.data[0] == '"'))
+        text = bytes_at(text.data + 1, text.size - 1);
+    if (!text.size || (text.data[0] > '@' && text.data[0] < 0x80))
+        return false;
+    size_t end = 1;
+    while (end < text.size && (isdigit(text.data[end]) || text.data[end] == '.'))
+        end++;
+    for (size_t i = 0; i < COUNT_OF(signs); i++) {
+        if (bytes_start_with(text, signs[i]))
+            return i == 0 || end < text.size;
+    }
+    return false;
+}
+
+void write_tsv_field(struct buffer *out, struct bytes text)
+{
+    buffer_write(out, "'", is_formula(text));
+    write_plain(out, text);
+}
+
 void write_csv_field(struct buffer *out, struct bytes text)
 {
     bool is_quoted = false;
-    /* Spreadsheets in many countries split at semicolons. */
     for (const char *letter = "\",;\n"; *letter && text.size; letter++)
         is_quoted |= memchr(text.data, *letter, text.size) != NULL;
-    size_t first = 0;
-    while (first < text.size && (text.data[first] == ' ' || text.data[first] == '\n'))
-        first++;
-    buffer_text(out, is_quoted ? "\"" : "");
-    if (first < text.size && text.data[first] && strchr("=+-@", text.data[first]))
-        buffer_char(out, '\'');
-    write_escaped(out, text, BIT('"'), 0, escape_csv);
-    buffer_text(out, is_quoted ? "\"" : "");
+    buffer_write(out, "\"", is_quoted);
+    /* Spreadsheets in many countries split at semicolons. They then miss our quotes, so a cell may
+     * start after any semicolon or line break. */
+    while (text.size) {
+        size_t size = is_quoted ? 1 : text.size;
+        while (size < text.size && text.data[size - 1] != ';' && text.data[size - 1] != '\n')
+            size++;
+        buffer_write(out, "'", is_formula(text));
+        write_escaped(out, bytes_at(text.data, size), BIT('"'), 0, escape_csv);
+        text = bytes_at(text.data + size, text.size - size);
+    }
+    buffer_write(out, "\"", is_quoted);
 }

@@ -5,13 +5,15 @@
 
 #include "base/buffer.h"
 
-/* One line, for a terminal or a TSV field: control characters are spelled \n, \t or \x1b. */
+/* One line, for a terminal: control characters are spelled \n, \t or \x1b. */
 void write_plain(struct buffer *out, struct bytes text);
 /* With its quotes. Also safe inside an HTML or SVG script element. */
 void write_json_string(struct buffer *out, struct bytes text);
 /* For element content and quoted attributes, in XML and HTML. */
 void write_xml(struct buffer *out, struct bytes text);
-/* Quoted where needed. What a spreadsheet would take for a formula gets an apostrophe first. */
+/* In both, what a spreadsheet would take for a formula gets an apostrophe first. TSV is otherwise
+ * as write_plain() has it, and CSV is quoted where needed. */
+void write_tsv_field(struct buffer *out, struct bytes text);
 void write_csv_field(struct buffer *out, struct bytes text);
 
 #endif
