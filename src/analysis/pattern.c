@@ -85,6 +85,8 @@ static strata_error *compile(const char *whole, struct bytes text, struct buffer
     pattern->code = pcre2_compile(regex.data, regex.size,
                                   flags | PCRE2_UTF | PCRE2_UCP | PCRE2_MATCH_INVALID_UTF, &status,
                                   &offset, NULL);
+    if (!pattern->code && status == PCRE2_ERROR_HEAP_FAILED)
+        return error_no_memory();
     if (!pattern->code) {
         PCRE2_UCHAR cause[200];
         pcre2_get_error_message(status, cause, sizeof cause);
@@ -201,6 +203,10 @@ strata_error *pattern_match(struct pattern_list *list, size_t index, struct byte
         const pcre2_code *code =
             pattern->ascii_code && is_ascii(subject) ? pattern->ascii_code : pattern->code;
         int status = pcre2_match(code, subject.data, subject.size, 0, 0, list->match, NULL);
+        /* Machine code has only 32 KiB for backtracking, which a long name can use up. */
+        if (status == PCRE2_ERROR_JIT_STACKLIMIT)
+            status =
+                pcre2_match(code, subject.data, subject.size, 0, PCRE2_NO_JIT, list->match, NULL);
         if (status == PCRE2_ERROR_NOMEMORY)
             return error_no_memory();
         if (status < PCRE2_ERROR_NOMATCH)

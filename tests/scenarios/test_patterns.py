@@ -91,6 +91,10 @@ class Patterns(cli.Scenario):
             self.assertIn(f"--{option}: ", failure.stderr)
             self.assertIn(f"position {position} of '{pattern}'", failure.stderr)
 
+    def test_a_group_may_repeat_along_a_long_name(self):
+        path = self.write("long.folded", "ab" * 4000 + " 1\nother 1\n")
+        self.assertEqual(len(cli.rows("top", path, "--include", "@(a|b)+$")), 1)
+
     def test_runaway_and_excessive_patterns_are_refused(self):
         path = self.write("long.folded", "a" * 60 + "!b 1\n")
         self.assertIn("too long", cli.strata("top", path, "--fold", "@^(a+)+b", status=2).stderr)
