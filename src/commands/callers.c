@@ -2,6 +2,7 @@
 
 static strata_error *run(struct query *query)
 {
+    TRY(query_check_order(query, query->operands.count - 1, 0));
     return tree_view_run(query, (struct view_input){.first_file = 1},
                          (struct tree_shape){query->operands.items[0], .is_inverted = true});
 }

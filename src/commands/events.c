@@ -147,7 +147,8 @@ static strata_error *note_unknown_names(struct listing *listing)
 {
     struct query *query = listing->query;
     const char *pattern;
-    for (size_t at = 0; !query->is_cut_short && (pattern = query_next(query, "event", &at));) {
+    bool knows_all = listing->reader.file->trace->is_counted || !query->is_cut_short;
+    for (size_t at = 0; knows_all && (pattern = query_next(query, "event", &at));) {
         if (event_reader_has_met(&listing->reader, pattern))
             continue;
         buffer_clear(&listing->text);
@@ -197,7 +198,7 @@ static strata_error *answer(struct listing *listing)
     } else {
         TRY(list(listing));
     }
-    TRY(decoder_add_notes(&listing->reader.decoder, &query->notes));
+    TRY(event_reader_finish(&listing->reader));
     return note_unknown_names(listing);
 }
 

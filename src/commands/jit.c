@@ -1,7 +1,7 @@
 #include "analysis/jit_report.h"
 #include "query/emit.h"
+#include "query/event_threads.h"
 #include "query/file_runtime.h"
-#include "query/scope_options.h"
 
 static const struct option jit_options[] = {
     {"by", 0, "WHAT", "one row for each compilation (default), module or tier", 0},
@@ -33,7 +33,7 @@ static strata_error *report_on(struct query *query, struct jit_report *report)
     TRY(query_file(query, query->operands.items[0], &file));
     if (!file->format->compilations && !has_runtime_events(file))
         return error_no_data("%s: a file of this kind does not record compilations", file->path);
-    TRY(query_scope(query, file, &scope));
+    TRY(query_scope_by_ids(query, file, &scope));
     TRY(file_jit_log(file, &query->work, &log));
     TRY(notes_merge(&query->notes, &log->notes, NULL));
     TRY(jit_report_build(log, &scope, &query->notes, report));

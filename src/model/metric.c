@@ -8,7 +8,8 @@
 static const struct metric metrics[] = {
     {"cpu", UNIT_MS, MS_PER_NS, RECORD_CPU},
     {"wall", UNIT_MS, MS_PER_NS,
-     "record with `strata record --profile cpu`, or with PerfView /ThreadTime"},
+     "record with `strata record --profile cpu`, or with PerfView /ThreadTime; "
+     "WPR and xperf need CSwitch, as CompactCSwitch is not decoded"},
     {"samples", UNIT_COUNT, 1, RECORD_CPU},
     {"alloc", UNIT_BYTES, 1, RECORD_ALLOC},
     {"objects", UNIT_COUNT, 1, RECORD_ALLOC},

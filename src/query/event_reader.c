@@ -199,6 +199,25 @@ strata_error *event_reader_run(struct event_reader *reader, struct event_pass *p
     return error;
 }
 
+strata_error *event_reader_finish(struct event_reader *reader)
+{
+    /* Skimming this much takes a fraction of a second. */
+    enum { MOST_SKIMMED = 256 << 20 };
+    struct query *query = reader->query;
+    struct trace *trace = reader->file->trace;
+    TRY(decoder_add_notes(&reader->decoder, &query->notes));
+    if (trace->is_counted)
+        return NULL;
+    uint64_t size = 0;
+    for (size_t i = 0; i < trace->chunks.count; i++)
+        size += trace->chunks.items[i].bytes.size;
+    if (size <= MOST_SKIMMED || query_has(query, "strict"))
+        return trace_scan(trace, &(struct scan){.is_unordered = true, .work = &query->work});
+    return notes_add(&query->notes, NOTE_INFO,
+                     "Only the start of this large file was read, so lost events and damage may go "
+                     "unmentioned; `strata info` reports them.");
+}
+
 bool event_reader_has_met(const struct event_reader *reader, const char *pattern)
 {
     const struct trace *trace = reader->file->trace;

@@ -55,6 +55,9 @@ MUST_CHECK strata_error *query_events(struct query *query, const char *path,
  * frames can be named only from what comes at the end of a trace. */
 MUST_CHECK strata_error *event_reader_load_stacks(struct event_reader *reader, const char *pattern);
 MUST_CHECK strata_error *event_reader_run(struct event_reader *reader, struct event_pass *pass);
+/* After the last pass: notes on payloads that were not decoded, and on losses and damage in the
+ * part of the file that the passes did not reach. */
+MUST_CHECK strata_error *event_reader_finish(struct event_reader *reader);
 /* Whether any kind of event met so far, in or out of scope, matches. */
 bool event_reader_has_met(const struct event_reader *reader, const char *pattern);
 /* A sentence on a pattern that matches nothing, with the nearest name if one is near. */

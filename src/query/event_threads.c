@@ -7,13 +7,25 @@ struct thread_search {
     struct event_reader *reader;
     struct profile profile; /* of a log, once a name needs it */
     struct buffer settled;
+    bool wants_ids; /* in place of names */
+    const char *wanted;
+    struct event_pass pass;
+    struct idmap listed_ids; /* of the wanted thread */
 };
 
-static strata_error *stop_at_once(void *context, const struct event_row *row)
+static strata_error *take_thread(void *context, const struct event_row *row)
 {
-    (void)row;
-    ((struct event_pass *)context)->stop = true;
-    return NULL;
+    struct thread_search *search = context;
+    uint64_t id;
+    search->pass.stop = !search->wants_ids || text_to_u64(bytes_of(search->wanted), &id);
+    if (search->pass.stop) {
+        buffer_printf(&search->settled, "%s,", search->wanted);
+        return NULL;
+    }
+    if (idmap_get(&search->listed_ids, row->tid, 0) != NO_INDEX)
+        return NULL;
+    buffer_printf(&search->settled, "%u,", row->tid);
+    return idmap_put(&search->listed_ids, row->tid, 0, 0);
 }
 
 static strata_error *add_ids_from_profile(struct thread_search *search)
@@ -37,11 +49,12 @@ static strata_error *settle_one(struct thread_search *search, const char *thread
     struct event_reader *reader = search->reader;
     size_t before = search->settled.size;
     reader->scope = (struct scope){reader->scope.process, thread, -INFINITY, INFINITY};
-    struct event_pass pass = {.visit = stop_at_once, .context = &pass, .is_unordered = true};
-    TRY(event_reader_run(reader, &pass));
-    if (pass.stop)
-        buffer_printf(&search->settled, "%s,", thread);
-    else if (reader->file->format->profile)
+    search->wanted = thread;
+    search->pass =
+        (struct event_pass){.visit = take_thread, .context = search, .is_unordered = true};
+    idmap_clear(&search->listed_ids);
+    TRY(event_reader_run(reader, &search->pass));
+    if (search->settled.size == before && reader->file->format->profile)
         TRY(add_ids_from_profile(search));
     TRY(buffer_status(&search->settled));
     if (search->settled.size > before)
@@ -50,9 +63,9 @@ static strata_error *settle_one(struct thread_search *search, const char *thread
                          reader->file->path, thread);
 }
 
-strata_error *settle_threads(struct event_reader *reader)
+static strata_error *settle(struct event_reader *reader, bool wants_ids)
 {
-    struct thread_search search = {reader};
+    struct thread_search search = {reader, .wants_ids = wants_ids};
     struct arena *arena = &reader->query->arena;
     struct scope scope = reader->scope;
     strata_error *error = *scope.threads ? NULL : error_usage("--thread needs an id or a name");
@@ -66,5 +79,25 @@ strata_error *settle_threads(struct event_reader *reader)
     reader->scope = scope;
     profile_free(&search.profile);
     buffer_free(&search.settled);
+    idmap_free(&search.listed_ids);
+    return error;
+}
+
+strata_error *settle_threads(struct event_reader *reader)
+{
+    return settle(reader, false);
+}
+
+strata_error *query_scope_by_ids(struct query *query, struct strata_file *file, struct scope *ret)
+{
+    TRY(query_scope(query, file, ret));
+    if (!ret->threads || !file->trace)
+        return NULL;
+    struct event_reader reader = {0};
+    strata_error *error = event_reader_open(query, file, ret, &reader);
+    if (!error)
+        error = settle(&reader, true);
+    ret->threads = reader.scope.threads;
+    event_reader_close(&reader);
     return error;
 }

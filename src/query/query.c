@@ -1,5 +1,6 @@
 #include "query/query.h"
 
+#include "base/folder.h"
 #include "query/emit.h"
 
 void query_init(struct query *query, const struct command *command, struct workspace *workspace)
@@ -54,6 +55,22 @@ static strata_error *check_operands(const struct query *query)
     return error_usage("too %s arguments; use `strata %s %s`",
                        count < command->least_operands ? "few" : "many", command->name,
                        command->operands);
+}
+
+static bool is_input(const char *path)
+{
+    return strcmp(path, "-") == 0 || paths_are_one_file(path, path);
+}
+
+strata_error *query_check_order(const struct query *query, size_t file, size_t text)
+{
+    /* A server's client may not learn which files exist. */
+    if (query->workspace->is_sealed || is_input(query->operands.items[file]) ||
+        !is_input(query->operands.items[text]))
+        return NULL;
+    return error_usage("'%s' is no file, but '%s' is; the order is `strata %s %s`",
+                       query->operands.items[file], query->operands.items[text],
+                       query->command->name, query->command->operands);
 }
 
 strata_error *query_run(struct query *query)

@@ -85,6 +85,9 @@ MUST_CHECK strata_error *query_count(const struct query *query, const char *opti
 MUST_CHECK strata_error *query_choice(const struct query *query, const char *option,
                                       const char *const *choices, unsigned *ret);
 
+/* Fails if the operand at `file` names nothing while the one at `text` names a file. */
+MUST_CHECK strata_error *query_check_order(const struct query *query, size_t file, size_t text);
+
 /* The file stays open until the workspace is freed, or query_drop_file() is called. */
 MUST_CHECK strata_error *query_file(struct query *query, const char *path,
                                     struct strata_file **ret);

@@ -158,10 +158,10 @@ static strata_error *visit(void *context, const struct event_row *row)
 
 static strata_error *add_notes(const struct pairing *pairing)
 {
-    const struct event_reader *reader = pairing->reader;
+    struct event_reader *reader = pairing->reader;
     struct notes *notes = &reader->query->notes;
     const char *key_field = pairing->request->key_field;
-    TRY(decoder_add_notes(&reader->decoder, notes));
+    TRY(event_reader_finish(reader));
     if (key_field && !pairing->has_met_key)
         TRY(notes_add(notes, NOTE_INFO, "--key: no Start or Stop event has a field '%s'.",
                       key_field));

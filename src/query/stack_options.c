@@ -6,6 +6,7 @@
 #include "analysis/stack_roots.h"
 #include "base/text.h"
 #include "query/file_profile.h"
+#include "query/heap_profile.h"
 #include "query/note_tally.h"
 #include "query/profile_cache.h"
 
@@ -180,6 +181,22 @@ static strata_error *settle_recursion(struct loader *loader, const struct profil
     return NULL;
 }
 
+static strata_error *note_idle_heap_options(struct query *query, const char *metric)
+{
+    static const char *const options[] = {"snapshot", "old-snapshot", "heap"};
+    /* The page keeps its choice of snapshot in every view. */
+    if (is_heap_metric(metric) || query->workspace->is_sealed)
+        return NULL;
+    for (size_t i = 0; i < COUNT_OF(options); i++) {
+        if (query_has(query, options[i]))
+            TRY(notes_add(&query->notes, NOTE_INFO,
+                          "--%s has no effect on %s; it is for the metrics retained, pinned and "
+                          "pinned-alloc.",
+                          options[i], metric));
+    }
+    return NULL;
+}
+
 static strata_error *shape(struct loader *loader, const struct baseline *baseline,
                            struct profile *profile)
 {
@@ -188,6 +205,7 @@ static strata_error *shape(struct loader *loader, const struct baseline *baselin
     if (!profile->samples.count)
         TRY(notes_add(&query->notes, NOTE_INFO, "There are no samples of %s in this scope.",
                       profile->metric.name));
+    TRY(note_idle_heap_options(query, profile->metric.name));
     TRY(settle_recursion(loader, profile));
     TRY(stack_filter_apply(&loader->filter, profile, baseline, &query->work, &query->notes));
     if (!loader->needs->wants_roots)

@@ -11,9 +11,7 @@ import subprocess
 import tarfile
 import zipfile
 
-from support import clr_payloads as clr
 from support.cli import FIXTURES, STRATA, Scenario, notes, result, rows, strata
-from support.nettrace_writer import CLR, MS, Nettrace
 
 TRACE = FIXTURES / "recorded/cpu.nettrace"
 
@@ -98,19 +96,6 @@ class Output(Scenario):
                          max(row["method"] for row in every))
         self.assertIn(f"({len(every) - 30} more rows", strata("jit", TRACE).stdout)
 
-    def test_names_stay_text(self):
-        name = '=cmd|"x",\x1b[2J\n\t<b>\ud800'
-        trace = Nettrace()
-        trace.event(1, CLR, 152, clr.module(f"/{name}.dll"))
-        trace.event(2, CLR, 143, clr.method(0x100, 16, "T", "M"))
-        trace.sample(MS, 1, [0x100])
-        path = self.write("t", trace.build())
-        self.assertEqual(rows("top", path)[0]["name"], name[:-1] + "\ufffd!T.M()")
-        for form in ("text", "tsv"):
-            self.assertIn('"x",\\x1b[2J\\n\\t<b>', strata("top", path, "--format", form).stdout)
-        table = list(csv.reader(io.StringIO(strata("top", path, "--format", "csv").stdout)))
-        self.assertEqual(table[1][0], "'=cmd|\"x\",\\x1b[2J\n\\t<b>\ufffd!T.M()")
-
     def test_an_output_file_appears_only_when_complete(self):
         target = self.write("out.txt", "earlier")
         strata("top", TRACE, "-o", target, "--sort", "nonsense", status=2)
@@ -160,8 +145,18 @@ class Usage(Scenario):
                              (["top", TRACE, "--metric", "heat"], "it has cpu"),
                              (["top", TRACE, "--start", "9", "--end", "1"], "later"),
                              (["gc", FIXTURES / "recorded/heap-after.gcdump"], "does not record"),
+                             (["callers", TRACE, "Main"], "`strata callers NAME FILE...`"),
+                             (["callees", "-", "Main"], "`strata callees NAME FILE...`"),
+                             (["sql", "select 1", TRACE], "`strata sql FILE QUERY`"),
                              (["top", TRACE, "--thread", "1"], "no thread")):
             self.assertIn(cause, strata(*words, status=2).stderr)
+
+    def test_a_heaps_options_on_another_metric_get_a_note(self):
+        heap = FIXTURES / "recorded/heap-after.gcdump"
+        for words in (["top", TRACE, "--snapshot", 2], ["tree", TRACE, "--heap", heap],
+                      ["diff", TRACE, TRACE, "--old-snapshot", 1]):
+            self.assertIn(f"{words[-2]} has no effect on cpu", notes(result(*words), "info"))
+        self.assertNotIn("no effect", strata("top", heap, "--snapshot", 1).stderr)
 
     def test_info_says_what_applies(self):
         facts = {row["key"]: row["value"] for row in rows("info", TRACE)}

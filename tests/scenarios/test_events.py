@@ -1,9 +1,10 @@
 """`events` and `spans` on a recording whose contents are known, and on constructed ones."""
 import struct
+import struct
 import subprocess
 
 from support.cli import FIXTURES, STRATA, Scenario, notes, result, rows, strata
-from support.nettrace_writer import MS, Nettrace
+from support.nettrace_writer import CLR, MS, Nettrace
 
 EVENTS = FIXTURES / "recorded/events.nettrace"
 GUID, DATE = "01234567-89ab-cdef-0123-456789abcdef", "2024-02-29T12:34:56.789Z"
@@ -118,8 +119,20 @@ class Filters(Scenario):
         log = FIXTURES / "logs/cperf-clock"
         self.assertEqual({row["tid"] for row in rows("events", log, "--thread", "#0")}, {3100})
         self.assertIn("no thread", strata("spans", log, "--thread", "#9", status=2).stderr)
+        self.assertEqual(len(rows("jit", log, "--thread", "#0")), 3)
+        self.assertEqual(rows("gc", log, "--thread", "#0"), rows("gc", log, "--thread", 3100))
+        self.assertEqual(len(rows("gc", log, "--thread", "#0")), 1)
+        self.assertIn("no thread", strata("gc", log, "--thread", "#9", status=2).stderr)
 
-    def test_reading_stops_early(self):
+    def test_collections_by_the_name_of_their_thread(self):
+        trace = Nettrace(version=6, pid=1)
+        for number, name in enumerate(("worker", "main", "worker"), 1):
+            trace.thread(number, name=name)
+            trace.event(number, CLR, 1, struct.pack("<4I", number, 0, 0, 0), number, version=1)
+        found = rows("gc", self.write("t.nettrace", trace.build()), "--thread", "Worker")
+        self.assertEqual([row["number"] for row in found], [1, 3])
+
+    def test_stopping_early_hides_no_loss(self):
         trace = Nettrace()
         for i in range(20000):
             trace.event(i * MS, "App", 1 + (i == 5), name="Ready" if i == 5 else "Tick")
@@ -127,9 +140,10 @@ class Filters(Scenario):
                 trace.flush()
         trace.event(20000 * MS, "App", 1, name="Tick", lost=7)
         path = self.write("long.nettrace", trace.build())
-        self.assertIn("7 events", notes(result("events", path, "--stats"), "lost_events"))
-        for options in (("-n", 3), ("--until", "Ready", "--stats")):
-            self.assertEqual(notes(result("events", path, *options), "lost_events"), "")
+        for command, *options in (("events", "--stats"), ("events", "-n", 3), ("spans", "--end", 5),
+                                  ("events", "--until", "Ready", "--stats")):
+            self.assertIn("7 events", notes(result(command, path, *options), "lost_events"))
+        self.assertIn("is App/Ready", notes(result("events", path, "-eTick", "-eRedy", "-n1"), "info"))
         with subprocess.Popen([STRATA, "events", path, "--format", "tsv"], stdout=subprocess.PIPE,
                               stderr=subprocess.PIPE) as listing:
             self.assertTrue(listing.stdout.readline().startswith(b"time_ms\t"))
