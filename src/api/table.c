@@ -1,5 +1,6 @@
 #include "strata/table.h"
 
+#include "api/own_locale.h"
 #include "output/table_text.h"
 #include "query/query.h"
 
@@ -36,7 +37,9 @@ strata_error *strata_run(const char *const *words, strata_table **ret)
     struct workspace workspace = {0};
     struct query query;
     query_init(&query, command, &workspace);
+    locale_t hosts = enter_own_locale();
     strata_error *error = run_query(&query, count - used, words + used, table);
+    leave_own_locale(hosts);
     query_free(&query);
     workspace_free(&workspace);
     if (error)
@@ -123,7 +126,9 @@ const char *strata_table_text(strata_table *table, size_t row, const char *colum
     if (cell_is_text(&cell))
         return arena_copy(&table->texts, cell.text, cell.size);
     struct buffer number = {0};
+    locale_t hosts = enter_own_locale();
     write_exact_number(&number, &cell, (enum unit)cell.unit);
+    leave_own_locale(hosts);
     const char *text = number.error ? NULL : arena_copy(&table->texts, number.data, number.size);
     buffer_free(&number);
     return text;

@@ -1,4 +1,5 @@
 #include "api/event.h"
+#include "api/own_locale.h"
 
 struct subscription {
     const char *pattern;
@@ -36,7 +37,9 @@ strata_error *strata_trace_open(const char *path, strata_trace **ret)
     strata_trace *trace = *ret = calloc(1, sizeof *trace);
     TRY(allocated(trace));
     query_init(&trace->query, &subscribing, &trace->workspace);
+    locale_t hosts = enter_own_locale();
     strata_error *error = query_file(&trace->query, path, &trace->file);
+    leave_own_locale(hosts);
     if (!error && !trace->file->trace)
         error =
             error_no_data("%s has no events; its format is %s", path, trace->file->format->name);
@@ -121,7 +124,7 @@ static strata_error *note_unmet_patterns(struct reading *reading)
     return NULL;
 }
 
-static strata_error *read_events(struct reading *reading)
+static strata_error *prepare(struct reading *reading)
 {
     strata_trace *trace = reading->trace;
     struct query *query = &trace->query;
@@ -140,12 +143,21 @@ static strata_error *read_events(struct reading *reading)
     TRY(query_events(query, trace->file->path, &reading->reader));
     if (reading->stack_patterns.size)
         TRY(event_reader_load_stacks(&reading->reader, buffer_string(&reading->stack_patterns)));
+    return NULL;
+}
+
+static strata_error *read_events(struct reading *reading)
+{
+    locale_t hosts = enter_own_locale();
+    strata_error *error = prepare(reading);
+    leave_own_locale(hosts);
+    TRY(error);
     reading->pass = (struct event_pass){
         .pattern = buffer_string(&reading->patterns), .visit = deliver, .context = reading};
     TRY(event_reader_run(&reading->reader, &reading->pass));
-    TRY(decoder_add_notes(&reading->reader.decoder, &query->notes));
+    TRY(event_reader_finish(&reading->reader));
     TRY(note_unmet_patterns(reading));
-    return query_gather_notes(query);
+    return query_gather_notes(&reading->trace->query);
 }
 
 strata_error *strata_trace_read(strata_trace *trace)
