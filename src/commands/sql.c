@@ -1,8 +1,8 @@
-#include "base/folder.h"
 #include "base/text.h"
 #include "query/emit.h"
 #include "query/file_heap.h"
 #include "query/file_profile.h"
+#include "query/sql/spelling.h"
 #include "query/sql/tables.h"
 
 enum { BATCH_ROWS = 256, MOST_EVENT_TABLES = 2000 };
@@ -58,6 +58,9 @@ static strata_error *select_rows(struct answer *answer, const char *text)
         if (!has_row || count >= BATCH_ROWS || count > query->row_limit)
             TRY(emit_rows(query, &answer->rows, &wants_more));
     }
+    struct bytes unchecked;
+    TRY(vouch_for_fields(&answer->session, text));
+    TRY(vouch_for_values(&answer->session, text, &unchecked));
     const char *doubt = answer->session.evidence.doubt;
     return doubt ? notes_add(&query->notes, NOTE_NOT_RECORDED, "%s.", doubt) : NULL;
 }
@@ -161,8 +164,7 @@ static strata_error *run(struct query *query)
 {
     struct answer answer = {.query = query};
     const char *text = query->operands.items[1];
-    if (path_is_file(text) && !path_is_file(query->operands.items[0]))
-        return error_usage("the file comes first: `strata sql FILE QUERY`");
+    TRY(query_check_order(query, 0, 1));
     struct bytes trimmed = text_trim(bytes_of(text));
     strata_error *error =
         sql_open(query, query->operands.items[0], query_text(query, "baseline"), &answer.session);

@@ -100,6 +100,40 @@ class Judging(Scenario):
             rule("span_stats a left join functions b using (name)"): "pass"})
         self.expect(AFTER, {rule("gc where type = 'BackgroundGC'"): "pass"})
 
+    def test_values_and_frames_are_confirmed(self):
+        rule = "(select count(*) from {}) < 9999".format
+        for spelt, misspelt, sources in (
+                ("Größe", "Gröse", ["ElementCreated e where id < 0 and e.name = '{}'",
+                                    "ElementCreated where name not in ('Größe', '{}')",
+                                    "ElementCreated where id = 0 or \"name\" <> '{}'",
+                                    "ElementCreated where trim(name) is not '{}'",
+                                    "events where fields->>'name' == '{}'",
+                                    "events where json_extract(fields, '$.name') != '{}'"]),
+                ("Quota", "Qouta", ["samples('exceptions') where lower(type) like '%{}%'",
+                                    "samples('exceptions') where type glob '*{}*'",
+                                    "samples where metric = 'exceptions' and stack not like '%{}%'",
+                                    "frames('exceptions') where name like '%{}%' escape '!'"]),
+                ("Moved", "Mvoed", ["events where time_ms < 0 or event <> '{}'"])):
+            self.expect(EVENTS, {rule(source.format(text)): verdict for source in sources
+                                 for text, verdict in ((spelt, "pass"), (misspelt, "unknown"))})
+        absent = rule("ElementCreated where name = 'Gone'")
+        found = self.expect(EVENTS, {
+            absent: "unknown", absent.replace("'Gone'", "optional('Gone')"): "pass",
+            "inclusive('exceptions', 'ThrowQuota|Thorw') < 99": "unknown",
+            "inclusive('exceptions', 'ThrowQuota|Throw') = 22": "pass"})
+        self.assertIn("optional('Gone')", found[absent]["reason"])
+        legacy = rule("frames('alloc') where name like '%LegacyCopy%'")
+        self.expect(AFTER, {legacy: "unknown", rule("gc where reason = 'LowMemory'"): "pass",
+                            rule("gc where reason = 'induced'"): "unknown"})
+        self.expect(AFTER, {legacy: "pass"}, "--baseline", BEFORE)
+
+    def test_a_string_that_cannot_be_confirmed_gets_a_note(self):
+        for condition in ("instr(name, 'Typo')", "'Typo' = name", "name like 'Typo' || '%'",
+                          "case name when 'Typo' then 1 end", "alias = 'Typo'"):
+            rule = f"not exists (select name as alias from ElementCreated where {condition})"
+            self.assertIn("'Typo' is taken as written",
+                          notes(result("check", EVENTS, "--expect", rule), "info"), condition)
+
     def test_mistakes_are_wrong_usage(self):
         for rule, cause in {"event_cuont('a') < 1": "no such function", "total('aloc') < 1": "aloc",
                             "event_count('Moved')": "not a condition", "1) or (1": "bracket",
@@ -139,7 +173,7 @@ class Files(Scenario):
     span_max('Layout') < 60 and
     span_count('Layout') = 10; /* two
     lines */ (select count(*)
-      from ElementCreated where name = 'Größe' or name = '#;') = 60;
+      from ElementCreated where name = 'Größe' or name = optional('#;')) = 60;
     total('exceptions') < 20"""
 
     def test_a_rules_file_as_users_save_it(self):

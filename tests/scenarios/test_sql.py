@@ -105,6 +105,12 @@ class Mistakes(Scenario):
         self.assertEqual(answer["rows"], [dict(x=None, x_2=1)])
         self.assertIn("cpu", notes(answer, "not_recorded"))
 
+    def test_what_no_row_has_gets_a_note(self):
+        for condition, cause in {"fields->>'nmae' = 1": "no event has a field 'nmae'",
+                                 "fields->>'name' = 'Gröse'": "no row has fields->>'name'"}.items():
+            answer = result("sql", EVENTS, "select count(*) from events where " + condition)
+            self.assertIn(cause, notes(answer, "not_recorded"))
+
     def test_it_only_reads(self):
         for query in ("attach 'made.db' as x", "vacuum into 'made.db'", "create table t(x)",
                       "create temp table t(x)", "pragma temp_store_directory = '.'", "begin",

@@ -1,8 +1,9 @@
 #include "query/budget/judge.h"
 
 #include "base/text.h"
-#include "query/budget/tokens.h"
 #include "query/sql/measures.h"
+#include "query/sql/spelling.h"
+#include "query/sql/tokens.h"
 
 enum { MOST_TRIALS = 100000 };
 
@@ -270,50 +271,6 @@ static strata_error *decide(struct trial *trial)
     return NULL;
 }
 
-struct field_search {
-    struct bytes name;
-    bool is_found;
-};
-
-static strata_error *compare_field(void *context, const struct field *field)
-{
-    struct field_search *search = context;
-    search->is_found |= bytes_are(search->name, field->name);
-    return NULL;
-}
-
-/* To SQL, fields->>'misspelt' is just NULL, which few conditions would notice. */
-static strata_error *vouch_for_field(struct sql_session *session, struct bytes path)
-{
-    if (bytes_start_with(path, "$."))
-        path = bytes_at(path.data + 2, path.size - 2);
-    struct field_search search = {
-        bytes_at(path.data, MIN(path.size, strcspn((const char *)path.data, ".[")))};
-    search.is_found = bytes_start_with(search.name, "_") || bytes_start_with(search.name, "$") ||
-                      bytes_start_with(search.name, "\"");
-    for (enum side side = SIDE_NEW; side <= SIDE_OLD && !search.is_found; side++) {
-        struct recording *recording = &session->recordings[side];
-        if (recording->file && recording->file->trace)
-            TRY(recording_visit_fields(recording, NULL, compare_field, &search));
-    }
-    return search.is_found ? NULL
-                           : sql_doubt(session, "no event has a field '%.*s' (here, case matters)",
-                                       BYTES_ARGS(search.name));
-}
-
-static strata_error *vouch_for_fields(struct sql_session *session, const char *text)
-{
-    struct cursor in = cursor_over(bytes_of(text));
-    for (struct token token, last = {0}, before = {0};
-         (token = next_solid_token(&in)).kind != TOKEN_END; before = last, last = token) {
-        if (token.kind == TOKEN_STRING && token_is(last, "-> ->> ,") &&
-            token_is(before, "fields") &&
-            (!token_is(last, ",") || bytes_start_with(token_unquoted(token), "$")))
-            TRY(vouch_for_field(session, token_unquoted(token)));
-    }
-    return NULL;
-}
-
 static strata_error *conclude(struct trial *trial)
 {
     struct rule *rule = trial->rule;
@@ -334,9 +291,22 @@ static strata_error *conclude(struct trial *trial)
     return allocated(rule->reason);
 }
 
+static strata_error *check_values(struct trial *trial)
+{
+    struct bytes unchecked;
+    TRY(vouch_for_values(trial->session, trial->rule->text, &unchecked));
+    if (!unchecked.size)
+        return NULL;
+    return notes_add(&trial->session->query->notes, NOTE_INFO,
+                     "%s: %.*s is taken as written: a mistake in it would go unnoticed. COLUMN = "
+                     "%.*s and LIKE are checked.",
+                     trial->rule->place, BYTES_ARGS(unchecked), BYTES_ARGS(unchecked));
+}
+
 static strata_error *try_rule(struct trial *trial)
 {
     struct sql_session *session = trial->session;
+    session->sources.count = 0;
     TRY(find_terms(trial));
     for (size_t i = 0; i < trial->terms.count; i++)
         TRY(measure_term(trial, &trial->terms.items[i]));
@@ -347,6 +317,8 @@ static strata_error *try_rule(struct trial *trial)
     TRY(weigh_evidence(trial, vouch_for_fields(session, trial->rule->text)));
     if (!trial->doubt)
         TRY(weigh_evidence(trial, decide(trial)));
+    if (!trial->doubt)
+        TRY(weigh_evidence(trial, check_values(trial)));
     return conclude(trial);
 }
 

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "query/budget/judge.h"
-#include "query/budget/tokens.h"
+#include "query/sql/tokens.h"
 #include "query/text_file.h"
 
 enum { MOST_RULES = 10000, LONGEST_RULE = 64 << 10 };

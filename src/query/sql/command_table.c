@@ -101,23 +101,11 @@ static strata_error *declare(struct virtual_table *table)
     return NULL;
 }
 
-/* Of names that the program chose, as opposed to a fixed set of words such as gc.type. */
-static bool is_name_column(const struct virtual_table *table, uint32_t column)
-{
-    const char *name = table->columns.items[column].name;
-    return table->columns.items[column].is_text &&
-           (strcmp(name, "name") == 0 || strcmp(name, "method") == 0 ||
-            strcmp(name, "event") == 0 || strcmp(name, "provider") == 0 ||
-            (strcmp(name, "type") == 0 && strcmp(table->entry->name, "gc") != 0));
-}
-
 static double selectivity(const struct virtual_table *table, uint32_t column, int operation)
 {
-    if (operation == SQLITE_INDEX_CONSTRAINT_EQ)
-        return 1e-4;
-    bool is_like =
-        operation == SQLITE_INDEX_CONSTRAINT_LIKE || operation == SQLITE_INDEX_CONSTRAINT_GLOB;
-    return is_like && is_name_column(table, column) ? 0.9 : 1;
+    (void)table;
+    (void)column;
+    return operation == SQLITE_INDEX_CONSTRAINT_EQ ? 1e-4 : 1;
 }
 
 static struct digest key_of(const struct cell *cell)
@@ -149,30 +137,6 @@ static void move_to(struct row_cursor *cursor, size_t row)
     cursor->row_id = cursor->row = row < table_row_count(&result->table) ? row : SIZE_MAX;
 }
 
-/* A name that the statement spells out, and that no row has, may be misspelt. */
-static strata_error *vouch_for_name(struct row_cursor *cursor, const struct constraint *constraint)
-{
-    const struct result *result = cursor->rows;
-    struct virtual_table *table = cursor->table;
-    const char *wanted = constraint->value.text;
-    buffer_clear(&cursor->text);
-    buffer_printf(&cursor->text, "'%s'", wanted);
-    if (!strstr(table->session->statement_text, buffer_string(&cursor->text)))
-        return NULL;
-    for (size_t row = 0; row < table_row_count(&result->table); row++) {
-        const struct cell *name =
-            table_at(&result->table, row, result->columns.items[constraint->column]);
-        buffer_clear(&cursor->text);
-        if (cell_is_text(name))
-            buffer_bytes(&cursor->text, cell_text(name));
-        if (constraint_accepts(constraint, buffer_string(&cursor->text)))
-            return NULL;
-    }
-    return sql_doubt(table->session, "%s: no %s in the table %s matches '%s'",
-                     table->recording->path, table->columns.items[constraint->column].name,
-                     table->entry->name, wanted);
-}
-
 /* `part` is the column whose index the cursor follows, or NO_INDEX. */
 static strata_error *start(struct row_cursor *cursor, const struct row_filter *filter)
 {
@@ -189,15 +153,8 @@ static strata_error *start(struct row_cursor *cursor, const struct row_filter *f
                      table_find_column(&result->table, table->columns.items[i].name)));
     cursor->rows = result;
     cursor->metric = result->metric;
-    const struct constraint *lookup = NULL;
-    for (size_t i = 0; i < filter->count; i++) {
-        const struct constraint *constraint = &filter->constraints[i];
-        if (is_name_column(table, constraint->column))
-            TRY(vouch_for_name(cursor, constraint));
-        if (!lookup && constraint->operation == SQLITE_INDEX_CONSTRAINT_EQ)
-            lookup = constraint;
-    }
-    cursor->part = lookup ? result->columns.items[lookup->column] : NO_INDEX;
+    const struct constraint *lookup = filter->constraints;
+    cursor->part = filter->count ? result->columns.items[lookup->column] : NO_INDEX;
     if (cursor->part == NO_INDEX) {
         move_to(cursor, 0);
         return NULL;

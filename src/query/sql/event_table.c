@@ -129,6 +129,15 @@ static double selectivity(const struct virtual_table *table, uint32_t column, in
     return (column == PROVIDER || column == EVENT) && (is_equal || is_like) ? 0.1 : 1;
 }
 
+static bool constraint_accepts(const struct constraint *constraint, const char *text)
+{
+    const char *wanted = constraint->value.text;
+    if (constraint->operation == SQLITE_INDEX_CONSTRAINT_LIKE)
+        return sqlite3_strlike(wanted, text, 0) == 0;
+    return (constraint->operation == SQLITE_INDEX_CONSTRAINT_GLOB ? sqlite3_strglob
+                                                                  : strcmp)(wanted, text) == 0;
+}
+
 static bool has_wanted_name(void *context, const struct schema *schema)
 {
     const struct selection *selection = context;

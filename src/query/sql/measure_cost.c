@@ -137,6 +137,17 @@ static bool has_stacks(const struct profile *profile)
     return false;
 }
 
+/* a|b means what a;b does, and as a list each part must match something. */
+static strata_error *parse_alternatives(struct search *search, const char *text)
+{
+    char *list = arena_strdup(&search->call->session->arena, text);
+    TRY(allocated(list));
+    bool is_plain = !strpbrk(text, "@={ ");
+    for (char *bar = list; is_plain && (bar = strchr(bar, '|'));)
+        *bar = ';';
+    return patterns_parse(&search->patterns, list);
+}
+
 static strata_error *add_up(struct search *search, const struct profile *profile)
 {
     struct measuring *call = search->call;
@@ -145,7 +156,7 @@ static strata_error *add_up(struct search *search, const struct profile *profile
         return error_no_data("%s: the samples of %s have no stacks", call->recording->path,
                              profile->metric.name);
     if (!is_total) {
-        TRY(patterns_parse(&search->patterns, call->arguments[1]));
+        TRY(parse_alternatives(search, call->arguments[1]));
         TRY(mark_frames(search, profile));
         TRY(mark_stacks(search, profile));
         if (unmatched_pattern(search))

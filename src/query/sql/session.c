@@ -27,6 +27,9 @@ static strata_error *take_failure(struct sql_session *session, int code)
     if (code == SQLITE_AUTH)
         return error_usage("only SELECT is allowed, and it cannot reach other files or load code");
     const char *message = sqlite3_errmsg(session->database);
+    if (code == SQLITE_FULL || code == SQLITE_IOERR || code == SQLITE_CANTOPEN)
+        return error_new(STRATA_ERROR_SYSTEM,
+                         "the query's temporary file in $TMPDIR or /var/tmp: %s", message);
     bool may_be_string = bytes_start_with(bytes_of(message), "no such column") &&
                          strchr(session->statement_text, '"');
     return error_usage("%s%s", message, may_be_string ? "; text goes in single quotes" : "");
@@ -70,6 +73,13 @@ static void restrict_database(struct sql_session *session)
     sqlite3_progress_handler(database, STEPS_BETWEEN_CHECKS, check_progress, session);
 }
 
+/* optional('x') is 'x', in a form that vouch_for_values() passes over. */
+static void give_argument(sqlite3_context *context, int count, sqlite3_value **values)
+{
+    (void)count;
+    sqlite3_result_value(context, values[0]);
+}
+
 strata_error *sql_open(struct query *query, const char *path, const char *baseline,
                        struct sql_session *ret)
 {
@@ -80,6 +90,9 @@ strata_error *sql_open(struct query *query, const char *path, const char *baseli
     if (sqlite3_open_v2(":memory:", &ret->database, flags, NULL) != SQLITE_OK)
         return error_no_memory();
     restrict_database(ret);
+    if (sqlite3_create_function(ret->database, "optional", 1, SQLITE_UTF8 | SQLITE_DETERMINISTIC,
+                                NULL, give_argument, NULL, NULL))
+        return error_no_memory();
     const char *paths[] = {[SIDE_NEW] = path, [SIDE_OLD] = baseline};
     for (enum side side = SIDE_NEW; side <= SIDE_OLD; side++) {
         if (paths[side])
@@ -94,6 +107,7 @@ void sql_close(struct sql_session *session)
     sqlite3_close(session->database);
     recording_close(&session->recordings[SIDE_NEW]);
     recording_close(&session->recordings[SIDE_OLD]);
+    vec_free(&session->sources);
     strata_error_free(session->failure);
     arena_free(&session->arena);
 }

@@ -20,11 +20,19 @@ struct evidence {
     double least, most;
 };
 
+/* Rows that a statement has read: SELECT * FROM "table" filter, where `table` lacks any prefix. */
+struct row_source {
+    const char *table, *filter;
+};
+
+typedef VEC(struct row_source) row_sources;
+
 struct sql_session {
     struct query *query;
     sqlite3 *database;
     struct recording recordings[2]; /* by enum side */
     struct evidence evidence;
+    row_sources sources;
     const char *statement_text; /* of the last one prepared */
     strata_error *failure;      /* on its way through SQLite */
     struct arena arena;

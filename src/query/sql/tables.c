@@ -35,15 +35,6 @@ strata_error *declare_metric(struct virtual_table *table)
     return vec_push(&table->columns, (struct sql_column){"metric", true, true});
 }
 
-bool constraint_accepts(const struct constraint *constraint, const char *text)
-{
-    const char *wanted = constraint->value.text;
-    if (constraint->operation == SQLITE_INDEX_CONSTRAINT_LIKE)
-        return sqlite3_strlike(wanted, text, 0) == 0;
-    return (constraint->operation == SQLITE_INDEX_CONSTRAINT_GLOB ? sqlite3_strglob
-                                                                  : strcmp)(wanted, text) == 0;
-}
-
 static int disconnect(sqlite3_vtab *base)
 {
     struct virtual_table *table = (struct virtual_table *)base;
@@ -157,6 +148,45 @@ static int close_cursor(sqlite3_vtab_cursor *base)
     return SQLITE_OK;
 }
 
+/* A join starts a table once for each row, so repeats are dropped and the number is limited. */
+static strata_error *add_source(struct virtual_table *table, const char *filter)
+{
+    enum { MOST_SOURCES = 64 };
+    struct sql_session *session = table->session;
+    for (size_t i = 0; i < session->sources.count; i++) {
+        const struct row_source *source = &session->sources.items[i];
+        if (source->table == table->quoted_name && strcmp(source->filter, filter) == 0)
+            return NULL;
+    }
+    if (session->sources.count == MOST_SOURCES)
+        return NULL;
+    TRY(allocated(filter = arena_strdup(&session->arena, filter)));
+    return vec_push(&session->sources, (struct row_source){table->quoted_name, filter});
+}
+
+/* With the names of events, so that a second reading costs no more than this one. */
+static strata_error *remember_source(struct virtual_table *table, const struct row_filter *filter)
+{
+    sqlite3_str *text = sqlite3_str_new(NULL);
+    if (filter->metric)
+        sqlite3_str_appendf(text, "(%Q)", filter->metric);
+    sqlite3_str_appendall(text, " WHERE 1");
+    for (size_t i = 0; table->entry->kind == &event_table && i < filter->count; i++) {
+        const struct constraint *constraint = &filter->constraints[i];
+        if (constraint->value.type == CELL_TEXT)
+            sqlite3_str_appendf(text, " AND \"%w\" %s %Q",
+                                table->columns.items[constraint->column].name,
+                                constraint->operation == SQLITE_INDEX_CONSTRAINT_EQ     ? "="
+                                : constraint->operation == SQLITE_INDEX_CONSTRAINT_LIKE ? "LIKE"
+                                                                                        : "GLOB",
+                                constraint->value.text);
+    }
+    char *finished = sqlite3_str_finish(text);
+    strata_error *error = finished ? add_source(table, finished) : error_no_memory();
+    sqlite3_free(finished);
+    return error;
+}
+
 static strata_error *start_rows(struct row_cursor *cursor, const char *plan, size_t count,
                                 sqlite3_value **values)
 {
@@ -176,6 +206,7 @@ static strata_error *start_rows(struct row_cursor *cursor, const char *plan, siz
     }
     double lost;
     TRY(sql_rely_on(table->session, table->recording, &lost));
+    TRY(remember_source(table, &filter));
     cursor->row = SIZE_MAX;
     return table->entry->kind->start(cursor, &filter);
 }
@@ -277,6 +308,10 @@ strata_error *add_table(struct sql_session *session, const char *name)
     struct virtual_table *model = arena_new(&session->arena, struct virtual_table, 1);
     TRY(allocated(model));
     TRY(find_table(session, name, model));
+    char *quoted = sqlite3_mprintf("%w", model->pattern ? model->pattern : model->entry->name);
+    model->quoted_name = quoted ? arena_strdup(&session->arena, quoted) : NULL;
+    sqlite3_free(quoted);
+    TRY(allocated(model->quoted_name));
     return sqlite3_create_module(session->database, name, &module, model) ? error_no_memory()
                                                                           : NULL;
 }

@@ -29,7 +29,8 @@ struct virtual_table {
     struct sql_session *session;
     struct recording *recording;
     const struct table_entry *entry;
-    const char *pattern; /* of a table of one kind of event; otherwise NULL */
+    const char *pattern;     /* of a table of one kind of event; otherwise NULL */
+    const char *quoted_name; /* as a row_source has it */
     VEC(struct sql_column) columns;
     uint32_t metric_column; /* the argument in functions('alloc'), or NO_INDEX */
     void *state;            /* zeroed, of the kind's `state_size` */
@@ -53,9 +54,6 @@ struct row_filter {
     } constraints[MAX_CONSTRAINTS];
     size_t count;
 };
-
-/* For =, LIKE and GLOB with text. */
-bool constraint_accepts(const struct constraint *constraint, const char *text);
 
 struct row_cursor {
     sqlite3_vtab_cursor base;

@@ -1,6 +1,6 @@
 /* Just enough of SQL's syntax to tell where rules, strings and brackets end. */
-#ifndef STRATA_QUERY_BUDGET_TOKENS_H
-#define STRATA_QUERY_BUDGET_TOKENS_H
+#ifndef STRATA_QUERY_SQL_TOKENS_H
+#define STRATA_QUERY_SQL_TOKENS_H
 
 #include "base/cursor.h"
 

@@ -1,4 +1,4 @@
-#include "query/budget/tokens.h"
+#include "query/sql/tokens.h"
 
 #include "base/text.h"
 
