@@ -113,7 +113,8 @@ class Judging(Scenario):
                                     "samples('exceptions') where type glob '*{}*'",
                                     "samples where metric = 'exceptions' and stack not like '%{}%'",
                                     "frames('exceptions') where name like '%{}%' escape '!'"]),
-                ("Moved", "Mvoed", ["events where time_ms < 0 or event <> '{}'"])):
+                ("Moved", "Mvoed", ["events where time_ms < 0 or event <> '{}'",
+                                    "events where event = '{}' collate nocase"])):
             self.expect(EVENTS, {rule(source.format(text)): verdict for source in sources
                                  for text, verdict in ((spelt, "pass"), (misspelt, "unknown"))})
         absent = rule("ElementCreated where name = 'Gone'")
@@ -124,7 +125,8 @@ class Judging(Scenario):
         self.assertIn("optional('Gone')", found[absent]["reason"])
         legacy = rule("frames('alloc') where name like '%LegacyCopy%'")
         self.expect(AFTER, {legacy: "unknown", rule("gc where reason = 'LowMemory'"): "pass",
-                            rule("gc where reason = 'induced'"): "unknown"})
+                            rule("gc where reason = 'induced'"): "unknown",
+                            rule("GCStart where Reason = 'AllocSmall'"): "unknown"})
         self.expect(AFTER, {legacy: "pass"}, "--baseline", BEFORE)
 
     def test_a_string_that_cannot_be_confirmed_gets_a_note(self):

@@ -1,6 +1,5 @@
 """`events` and `spans` on a recording whose contents are known, and on constructed ones."""
 import struct
-import struct
 import subprocess
 
 from support.cli import FIXTURES, STRATA, Scenario, notes, result, rows, strata
@@ -143,7 +142,8 @@ class Filters(Scenario):
         for command, *options in (("events", "--stats"), ("events", "-n", 3), ("spans", "--end", 5),
                                   ("events", "--until", "Ready", "--stats")):
             self.assertIn("7 events", notes(result(command, path, *options), "lost_events"))
-        self.assertIn("is App/Ready", notes(result("events", path, "-eTick", "-eRedy", "-n1"), "info"))
+        misspelt = result("events", path, "-e", "Tick", "-e", "Redy", "-n", 1)
+        self.assertIn("is App/Ready", notes(misspelt, "info"))
         with subprocess.Popen([STRATA, "events", path, "--format", "tsv"], stdout=subprocess.PIPE,
                               stderr=subprocess.PIPE) as listing:
             self.assertTrue(listing.stdout.readline().startswith(b"time_ms\t"))

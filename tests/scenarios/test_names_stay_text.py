@@ -75,7 +75,8 @@ class Names(Scenario):
 
     def test_what_the_user_typed(self):
         path = self.write(NAME, trace()[:-9])
-        for words in (["top", path, path], ["top", f"{path}.absent"], [NAME], ["top", "--" + NAME[1:]],
+        for words in (["top", path, path], ["top", f"{path}.absent"], [NAME],
+                      ["top", "--" + NAME[1:]],
                       ["sql", path, f"select 1 as \"{NAME}\""], ["top", path, "--fold", NAME + "{"],
                       ["check", path, "--expect", f"event_count('{NAME}x') < 1"]):
             done = strata(*words, status=(0, 2, 3, 4))

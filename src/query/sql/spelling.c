@@ -113,10 +113,10 @@ static bool find_operator(const struct search *search, struct comparison *ret)
     size_t at = joining_token(search, ret->string);
     bool is_listed = at != ret->string - 1;
     ret->relation = is_at(search, at, "like") ? "LIKE" : is_at(search, at, "glob") ? "GLOB" : "=";
-    if (is_at(search, at, is_listed ? "in" : "like glob"))
-        ret->end = at - is_at(search, at - 1, "not");
-    else if (is_listed)
+    if (is_listed && !is_at(search, at, "in"))
         return false;
+    if (is_listed || is_at(search, at, "like glob"))
+        ret->end = at - is_at(search, at - 1, "not");
     else if (is_at(search, at, "is") || (is_at(search, at, "=") && !is_at(search, at - 1, "< >")))
         ret->end = at - is_at(search, at - 1, "= !");
     else if ((is_at(search, at, ">") && is_at(search, at - 1, "<")) ||
@@ -184,6 +184,14 @@ static bool is_runtime_word(const struct search *search, const struct comparison
     return false;
 }
 
+static bool is_plain_event_name(const struct search *search, const struct comparison *comparison,
+                                const struct row_source *source)
+{
+    return strcmp(source->table, "events") == 0 &&
+           is_column(search, comparison, "event provider") &&
+           !is_at(search, comparison->string + 1, "collate escape");
+}
+
 static strata_error *probe(struct search *search, const struct comparison *comparison,
                            const struct row_source *source, enum side side, enum finding *finding)
 {
@@ -201,8 +209,8 @@ static strata_error *probe(struct search *search, const struct comparison *compa
         error = sql_step(session, statement, &has_row);
     sqlite3_finalize(statement);
     /* That table itself doubts a name that the whole file lacks, in or out of scope. */
-    has_row |= !error && !session->evidence.doubt && strcmp(source->table, "events") == 0 &&
-               is_column(search, comparison, "event provider");
+    has_row |= !error && !session->evidence.doubt && session->evidence.reads > kept.reads &&
+               is_plain_event_name(search, comparison, source);
     session->evidence = kept;
     if (error && !error_is(error, STRATA_ERROR_USAGE) && !error_is(error, STRATA_ERROR_NO_DATA))
         return error;
