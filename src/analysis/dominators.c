@@ -12,13 +12,15 @@
 #include "analysis/dominators.h"
 
 #include "base/pages.h"
+#include "base/prefault.h"
 
-enum { STEP = 1 << 16, PREFETCH_DISTANCE = 64 };
+enum { STEP = 1 << 16, PREFETCH_DISTANCE = 64, DEEP_SEARCH = 1000 };
 
 /* Pass 1, by object. */
 struct mark {
     uint32_t number;  /* NO_INDEX if not reached */
     uint32_t sources; /* how many are from higher numbers; then where to list the next */
+    uint32_t semi;    /* the least number that refers to it */
 };
 
 /* Pass 2 keeps the part of the search tree that it has done as balanced trees, after Lengauer and
@@ -74,9 +76,9 @@ static inline strata_error *step(const struct finder *finder, unsigned pass, uin
 static inline uint32_t visit(struct finder *finder, uint32_t object, uint32_t parent)
 {
     uint32_t number = finder->count++;
-    finder->marks[object].number = number;
+    finder->marks[object] = (struct mark){number, 0, parent};
     finder->objects[number] = object;
-    finder->parents[number] = finder->semis[number] = parent;
+    finder->parents[number] = parent;
     return number;
 }
 
@@ -85,6 +87,15 @@ PREFETCHER void prefetch_target(const struct finder *finder, uint32_t reference)
     uint32_t target = reference & ~WEAK_REFERENCE;
     __builtin_prefetch(&finder->marks[target]);
     __builtin_prefetch(&finder->heap->first_references.items[target]);
+}
+
+/* In a long descent, what is fetched on the way down leaves the cache before the way back. */
+PREFETCHER void prefetch_return(const struct finder *finder, uint32_t depth)
+{
+    const vec_u32 *references = &finder->heap->references;
+    if (finder->resume[depth] < references->count)
+        __builtin_prefetch(
+            &finder->marks[references->items[finder->resume[depth]] & ~WEAK_REFERENCE]);
 }
 
 static strata_error *search(struct finder *finder)
@@ -96,6 +107,8 @@ static strata_error *search(struct finder *finder)
         if (range.first == range.end) {
             if (!depth)
                 return NULL;
+            if (depth > DEEP_SEARCH)
+                prefetch_return(finder, depth - PREFETCH_DISTANCE / 2);
             current = finder->parents[current];
             range.first = finder->resume[--depth];
             range.end = heap_references(finder->heap, finder->objects[current]).end;
@@ -116,14 +129,21 @@ static strata_error *search(struct finder *finder)
             finder->resume[depth++] = range.first;
             current = number;
             range = inner;
-            if (range.end - range.first > 1)
+            if (range.end - range.first > 1 && depth < DEEP_SEARCH)
                 prefetch_target(finder, references[range.first + 1]);
-        } else if (number < current) {
-            finder->marks[target].sources++;
         } else {
-            finder->semis[number] = MIN(finder->semis[number], current);
+            /* A branch on a value that is still on its way from memory would hold up the next. */
+            finder->marks[target].sources += number < current;
+            finder->marks[target].semi = MIN(finder->marks[target].semi, current);
         }
     }
+}
+
+PREFETCHER void prefetch_listing(const struct mark *marks, const uint32_t *sources,
+                                 const uint32_t *reference)
+{
+    __builtin_prefetch(&marks[reference[PREFETCH_DISTANCE] & ~WEAK_REFERENCE]);
+    __builtin_prefetch(&sources[marks[reference[PREFETCH_DISTANCE / 2] & ~WEAK_REFERENCE].sources]);
 }
 
 static strata_error *list_sources(struct finder *finder)
@@ -137,10 +157,9 @@ static strata_error *list_sources(struct finder *finder)
         struct mark *mark = &marks[finder->objects[number]];
         uint32_t count = mark->sources;
         mark->sources = total;
+        finder->semis[number] = mark->semi;
         finder->source_ends[number] = total += count;
     }
-    /* It becomes the result's `parents`. */
-    TRY(allocate(finder->sources, MAX(total, heap_object_count(heap))));
     uint32_t *sources = finder->sources;
     const uint32_t *references = heap->references.items;
     for (uint32_t object = 0; object < heap_object_count(heap); object++) {
@@ -149,7 +168,7 @@ static strata_error *list_sources(struct finder *finder)
         struct reference_range range = heap_references(heap, object);
         for (size_t at = range.first; at < range.end && number != NO_INDEX; at++) {
             if (at + PREFETCH_DISTANCE < heap->references.count)
-                __builtin_prefetch(&marks[references[at + PREFETCH_DISTANCE] & ~WEAK_REFERENCE]);
+                prefetch_listing(marks, sources, references + at);
             uint32_t target = references[at];
             if (!(target & WEAK_REFERENCE) && marks[target].number < number)
                 sources[marks[target].sources++] = number;
@@ -158,18 +177,31 @@ static strata_error *list_sources(struct finder *finder)
     return NULL;
 }
 
-static strata_error *number_objects(struct finder *finder)
+static strata_error *number_objects(void *context)
 {
-    size_t count = heap_object_count(finder->heap);
-    TRY(allocate(finder->links, count + 1)); /* the largest member of its union */
+    struct finder *finder = context;
+    for (uint32_t object = 0; object < heap_object_count(finder->heap); object++)
+        finder->marks[object] = (struct mark){NO_INDEX};
+    TRY(search(finder));
+    return list_sources(finder);
+}
+
+static strata_error *start(struct finder *finder)
+{
+    size_t count = heap_object_count(finder->heap), size = count * sizeof(uint32_t);
+    TRY(allocate(finder->links, count + 1)); /* and the other members of its union */
     TRY(allocate(finder->objects, count));
     TRY(allocate(finder->parents, count));
     TRY(allocate(finder->semis, count));
     TRY(allocate(finder->resume, count));
-    for (size_t object = 0; object < count; object++)
-        finder->marks[object] = (struct mark){NO_INDEX, 0};
-    TRY(search(finder));
-    return list_sources(finder);
+    /* Only as much is touched as is needed. It becomes the result's `parents`. */
+    TRY(allocate(finder->sources, MAX(finder->heap->references.count, count)));
+    const struct bytes regions[] = {{(void *)finder->objects, size},
+                                    {(void *)finder->parents, size},
+                                    {(void *)finder->resume, size},
+                                    {(void *)finder->semis, size},
+                                    {(void *)finder->sources, size}};
+    return prefault_during(finder->work, regions, COUNT_OF(regions), number_objects, finder);
 }
 
 /* The first two hops of a path are likely cache misses, and the second depends on the first. */
@@ -319,7 +351,7 @@ static void add_up(const struct heap *heap, struct dominators *tree)
 
 static strata_error *find(struct finder *finder, struct dominators *tree)
 {
-    TRY(number_objects(finder));
+    TRY(start(finder));
     tree->reachable_count = finder->count;
     TRY(find_semidominators(finder));
     TRY(find_immediate_dominators(finder));

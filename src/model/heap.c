@@ -2,8 +2,6 @@
 
 #include <inttypes.h>
 
-#include "base/pages.h"
-
 strata_error *heap_init(struct heap *heap)
 {
     *heap = (struct heap){0};
@@ -66,17 +64,13 @@ strata_error *heap_pack_huge_size(struct heap *heap, uint64_t size, uint32_t *re
     return vec_push(&heap->huge_sizes, size);
 }
 
-#define renew(vec, room)                                                                           \
-    (vec_free(vec), (vec)->capacity = (room),                                                      \
-     allocated((vec)->items = pages_alloc(room, sizeof *(vec)->items)))
-
 strata_error *heap_reserve(struct heap *heap, size_t objects, size_t references, bool has_addresses)
 {
-    TRY(renew(&heap->object_types, objects));
-    TRY(renew(&heap->sizes, objects));
-    TRY(renew(&heap->addresses, has_addresses ? objects : 0));
-    TRY(renew(&heap->references, references));
-    TRY(renew(&heap->first_references, objects + 1));
+    TRY(vec_reserve_pages(&heap->object_types, objects));
+    TRY(vec_reserve_pages(&heap->sizes, objects));
+    TRY(vec_reserve_pages(&heap->addresses, has_addresses ? objects : 0));
+    TRY(vec_reserve_pages(&heap->references, references));
+    TRY(vec_reserve_pages(&heap->first_references, objects + 1));
     return vec_push(&heap->first_references, 0);
 }
 

@@ -1,8 +1,6 @@
 #include "model/heap_builder.h"
 
-#include "base/pages.h"
-
-enum { STEP = 1 << 16, PREFETCH_DISTANCE = 16 };
+enum { STEP = 1 << 16, PREFETCH_DISTANCE = 32 };
 
 struct dependent_value {
     uint64_t key, value; /* the key becomes an index when finishing */
@@ -119,11 +117,15 @@ static uint32_t *find_slot(const struct finisher *finisher, uint64_t address)
     }
 }
 
+/* Finding an address takes two cache misses, and the second depends on the first. */
 PREFETCHER void prefetch_slot(const struct finisher *finisher, const vec_u64 *addresses, size_t at)
 {
-    if (at + PREFETCH_DISTANCE < addresses->count)
-        __builtin_prefetch(
-            &finisher->slots.items[home_slot(finisher, addresses->items[at + PREFETCH_DISTANCE])]);
+    if (at + PREFETCH_DISTANCE >= addresses->count)
+        return;
+    const uint32_t *slots = finisher->slots.items;
+    __builtin_prefetch(&slots[home_slot(finisher, addresses->items[at + PREFETCH_DISTANCE])]);
+    uint32_t object = slots[home_slot(finisher, addresses->items[at + PREFETCH_DISTANCE / 2])];
+    __builtin_prefetch(&finisher->heap->addresses.items[object == NO_INDEX ? 0 : object]);
 }
 
 static strata_error *index_addresses(struct finisher *finisher)
@@ -132,6 +134,7 @@ static strata_error *index_addresses(struct finisher *finisher)
     unsigned bits = 4;
     while (((size_t)1 << bits) < 2 * addresses->count)
         bits++;
+    TRY(vec_reserve_pages(&finisher->slots, (size_t)1 << bits));
     TRY(vec_extend(&finisher->slots, (size_t)1 << bits, 0xFF));
     finisher->shift = 64 - bits;
     /* Unknown to a file's author, so addresses cannot be made to collide. */
@@ -153,11 +156,32 @@ static int by_key(const void *left, const void *right)
     return a->key != b->key ? COMPARE(a->key, b->key) : COMPARE(a->value, b->value);
 }
 
+/* Replaces a run of the targets' addresses with indexes, or NO_INDEX. */
+static strata_error *find_targets(void *context, size_t index, unsigned worker)
+{
+    (void)worker;
+    const struct finisher *finisher = context;
+    const vec_u64 *targets = &finisher->builder->targets;
+    vec_u64 run = {targets->items + index * STEP, MIN(targets->count - index * STEP, STEP)};
+    for (size_t at = 0; at < run.count; at++) {
+        prefetch_slot(finisher, &run, at);
+        run.items[at] = *find_slot(finisher, run.items[at]);
+    }
+    return NULL;
+}
+
+static strata_error *report_targets(void *context, size_t index, unsigned worker)
+{
+    (void)worker;
+    const struct finisher *finisher = context;
+    return work_step(finisher->work, "linking objects", index * STEP,
+                     finisher->builder->targets.count);
+}
+
 /* There is room for it. */
-static void link_to(struct finisher *finisher, uint64_t address, uint32_t label, vec_u32 *labels)
+static void link_to(struct finisher *finisher, uint32_t target, uint32_t label, vec_u32 *labels)
 {
     struct heap *heap = finisher->heap;
-    uint32_t target = *find_slot(finisher, address);
     if (target == NO_INDEX) {
         finisher->builder->dangling_count++;
         return;
@@ -175,25 +199,26 @@ static strata_error *resolve_references(struct finisher *finisher, vec_u32 *labe
     for (size_t i = 0; i < builder->dependents.count; i++)
         dependents[i].key = *find_slot(finisher, dependents[i].key);
     vec_sort(&builder->dependents, by_key);
+    TRY(work_pipeline(finisher->work, (builder->targets.count + STEP - 1) / STEP, MAX_THREADS,
+                      find_targets, report_targets, finisher));
 
-    size_t most = builder->targets.count + builder->dependents.count;
+    /* Each root may add a node of its own, and each group one. */
+    size_t most =
+        builder->targets.count + builder->dependents.count + 2 * builder->roots.count + GROUP_COUNT;
     uint32_t dependent_label;
     TRY(strset_intern(&heap->strings, bytes_of(WEAK_TABLE_LABEL), &dependent_label));
-    TRY(vec_reserve(&heap->references, most));
+    TRY(vec_reserve_pages(&heap->references, most));
     if (heap->labels.count || builder->dependents.count)
-        TRY(vec_reserve(labels, most));
+        TRY(vec_reserve_pages(labels, most));
     size_t at = 0, dependent = 0;
     for (uint32_t object = 0; object < heap_object_count(heap); object++) {
-        if (object % STEP == 0)
-            TRY(work_step(finisher->work, "linking objects", object, heap_object_count(heap)));
         size_t end = MIN(heap->first_references.items[object + 1], builder->targets.count);
-        for (; at < end; at++) {
-            prefetch_slot(finisher, &builder->targets, at);
-            link_to(finisher, builder->targets.items[at],
+        for (; at < end; at++)
+            link_to(finisher, (uint32_t)builder->targets.items[at],
                     at < heap->labels.count ? heap->labels.items[at] : EMPTY_STRING, labels);
-        }
         while (dependent < builder->dependents.count && dependents[dependent].key == object)
-            link_to(finisher, dependents[dependent++].value, dependent_label, labels);
+            link_to(finisher, *find_slot(finisher, dependents[dependent++].value), dependent_label,
+                    labels);
         heap->first_references.items[object + 1] = (uint32_t)heap->references.count;
     }
     return NULL;

@@ -36,6 +36,7 @@ static unsigned classify(void *context, const struct schema *schema)
 
 static strata_error *handle(void *context, const struct event *event, unsigned tag)
 {
+    enum { SMALLEST_NODE_SIZE = 26 };
     struct window_tracker *tracker = context;
     bool is_javascript = tag & IS_JAVASCRIPT;
     tag &= ~(unsigned)IS_JAVASCRIPT;
@@ -59,7 +60,7 @@ static strata_error *handle(void *context, const struct event *event, unsigned t
                                                              tag == START, false, event->ticks}));
         window = &vec_last(&tracker->windows);
     }
-    window->object_count += tag == NODES ? MIN(count, event->payload_size) : 0;
+    window->object_count += tag == NODES ? MIN(count, event->payload_size / SMALLEST_NODE_SIZE) : 0;
     return NULL;
 }
 

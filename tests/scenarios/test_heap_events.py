@@ -41,6 +41,23 @@ class Clr(Scenario):
             self.assertEqual({name: objects[name]["generation"] for name in generations},
                              generations)
 
+    def test_references_are_linked_across_pieces(self):
+        trace, count = ClrTrace(), 1500
+        trace.start()
+        objects = [(0x100 * i, f"T{i % 2}", 10, [0x100, 0x77] * 25 + [0x100 * (i + 1)])
+                   for i in range(1, count + 1)]
+        for index in range(count // 100):
+            part = objects[100 * index:100 * index + 100]
+            trace.nodes(part, index)
+            trace.edges([target for item in part for target in item[3]], index)
+        trace.roots([(0x100, HANDLE, 0, 1)])
+        trace.end()
+        path = self.write("a", trace.build())
+        for jobs in (1, 3):
+            self.assertEqual([row["retained_bytes"] for row in rows("heap", "objects", path,
+                                                                    "--jobs", jobs)],
+                             list(range(10 * count, 0, -10)))
+
     def test_allocations_and_heaps_spell_types_alike(self):
         trace = ClrTrace()
         trace.allocate(0x1000, "Map`2[Key[],List`1[Value]]", "Fill")
