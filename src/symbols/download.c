@@ -6,9 +6,9 @@
 
 enum { DEFAULT_TIMEOUT_SECONDS = 30, MAX_TRIES = 3, MAX_STALLS = 4, MAX_FILE_GIB = 16 };
 
-/* Windows tools ask with the index in upper case, and .NET's in lower case. A server that is only
- * a folder on Linux knows just one of the spellings. */
-enum spelling { AS_NAMED, LOWER_CASE, COMPRESSED, SPELLING_COUNT };
+/* Windows tools ask with the index in upper case, and .NET's in lower case but for the age of a
+ * portable PDB. A server that is only a folder on Linux knows just one of the spellings. */
+enum spelling { AS_NAMED, AS_DOTNET, LOWER_CASE, COMPRESSED, SPELLING_COUNT };
 
 static const char PORTABLE_AGE[] = "FFFFFFFF";
 
@@ -54,6 +54,7 @@ static const char *spell_url(struct buffer *url, const char *server,
 {
     enum spelling spelling = attempt / search->keys.count;
     struct store_key key = key_of(search, attempt);
+    bool is_lowered = spelling == AS_DOTNET || spelling == LOWER_CASE;
     buffer_clear(url);
     buffer_text(url, server);
     const char *parts[] = {key.name, key.index, key.name};
@@ -61,9 +62,8 @@ static const char *spell_url(struct buffer *url, const char *server,
         buffer_char(url, '/');
         size_t at = url->size;
         buffer_url_component(url, parts[i]);
-        /* What a portable PDB has for an age stays in upper case. */
-        size_t kept = is_portable(parts[i]) ? strlen(PORTABLE_AGE) : 0;
-        for (; spelling == LOWER_CASE && at + kept < url->size; at++)
+        size_t kept = spelling == AS_DOTNET && is_portable(parts[i]) ? strlen(PORTABLE_AGE) : 0;
+        for (; is_lowered && at + kept < url->size; at++)
             url->data[at] = (char)lower_case((uint8_t)url->data[at]);
     }
     if (spelling == COMPRESSED && !url->error)
@@ -76,10 +76,11 @@ static bool is_worth_asking(struct downloader *downloader, const struct download
     const struct symbol_search *search = download->search;
     struct store_key key = key_of(search, download->attempt);
     switch (download->attempt / search->keys.count) {
+    case AS_DOTNET:
     case LOWER_CASE:
         return strcmp(spell_url(&downloader->url, "", search, download->attempt),
                       spell_url(&downloader->other_url, "", search,
-                                download->attempt % search->keys.count)) != 0;
+                                download->attempt - search->keys.count)) != 0;
     case COMPRESSED:
         return text_ends_with_nocase(bytes_of(key.name), ".pdb");
     default:
