@@ -1,5 +1,3 @@
-using System;
-using System.Diagnostics;
 using System.Runtime.CompilerServices;
 
 // Spends nearly all of its time on the lines that are marked.
@@ -15,15 +13,14 @@ static class Program
         return value;
     }
 
-    static void Main()
+    static int Main()
     {
-        var clock = Stopwatch.StartNew();
         long total = 0;
-        while (clock.ElapsedMilliseconds < 700)
+        for (int round = 0; round < 60; round++)
         {
             total += Mix(total, 100); // light
             total += Mix(total, 2_000_000); // heavy
         }
-        Console.WriteLine(total);
+        return total == 0 ? 1 : 0;
     }
 }
