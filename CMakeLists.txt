@@ -14,7 +14,11 @@ set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_options(-Wall -Wextra -Wshadow -Wvla -Wformat=2 -Wstrict-prototypes
-                    -Wmissing-prototypes -Wno-missing-field-initializers -Werror)
+                    -Wmissing-prototypes -Wno-missing-field-initializers)
+# A newer compiler's new warning must not stop an installation.
+if(STRATA_TESTS)
+  add_compile_options(-Werror)
+endif()
 add_compile_definitions(_GNU_SOURCE STRATA_VERSION="${PROJECT_VERSION}")
 add_link_options(-Wl,--as-needed)
 if(STRATA_SANITIZE)
