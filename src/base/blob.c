@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include "base/text.h"
@@ -57,7 +58,10 @@ strata_error *blob_open(const char *path, struct blob *ret)
     ret->has_descriptor =
         ret->kind == BLOB_MAPPED && ret->bytes.size > 8 * (size_t)BLOB_RELEASE_STEP;
     ret->descriptor = descriptor;
-    if (!ret->has_descriptor)
+    /* What is not yet cached is then read in large pages, which are also much cheaper to map. */
+    if (ret->has_descriptor)
+        madvise((void *)ret->bytes.data, ret->bytes.size, MADV_HUGEPAGE);
+    else
         close(descriptor);
     return error;
 }
@@ -79,22 +83,30 @@ void blob_release(const struct blob *blob, struct bytes part)
     madvise((void *)(part.data - slack), part.size + slack, MADV_DONTNEED);
 }
 
+/* False if the bytes are not in the page cache, or run past the end. */
+static bool fill_window(const struct blob *blob, size_t offset, struct blob_window *window)
+{
+    struct iovec room = {window->bytes, sizeof window->bytes};
+    window->offset = offset;
+    window->size = sizeof window->bytes;
+    return offset + window->size <= blob->bytes.size &&
+           preadv2(blob->descriptor, &room, 1, (off_t)offset, RWF_NOWAIT) == (ssize_t)window->size;
+}
+
 struct bytes blob_peek(const struct blob *blob, size_t offset, struct blob_window *window)
 {
-    size_t skipped = offset - window->offset;
-    if (blob->has_descriptor &&
-        (offset < window->offset || skipped + sizeof window->bytes / 2 > window->size)) {
-        ssize_t size = pread(blob->descriptor, window->bytes, sizeof window->bytes, (off_t)offset);
-        window->offset = offset;
-        window->size =
-            size == sizeof window->bytes && offset + sizeof window->bytes <= blob->bytes.size
-                ? (size_t)size
-                : 0;
-        skipped = 0;
-    }
-    if (blob->has_descriptor && window->size)
-        return bytes_at(window->bytes + skipped, window->size - skipped);
     offset = offset < blob->bytes.size ? offset : blob->bytes.size;
+    if (blob->has_descriptor && !window->mapped.blob) {
+        bool is_in_window = offset >= window->offset &&
+                            offset - window->offset + sizeof window->bytes / 2 <= window->size;
+        if (is_in_window || fill_window(blob, offset, window))
+            return bytes_at(window->bytes + (offset - window->offset),
+                            window->size - (offset - window->offset));
+        /* From the disk, the mapping reads far ahead, and small reads would not. */
+        window->mapped = (struct blob_reading){blob, offset};
+    }
+    if (window->mapped.blob && offset > window->mapped.released)
+        blob_read_to(&window->mapped, offset);
     return bytes_at(blob->bytes.data + offset, blob->bytes.size - offset);
 }
 

@@ -40,6 +40,7 @@ static inline void blob_read_to(struct blob_reading *reading, size_t offset)
 struct blob_window {
     size_t offset, size;
     uint8_t bytes[320];
+    struct blob_reading mapped; /* once the walk has gone over to the mapping */
 };
 
 /* The blob's bytes from `offset` on: at least half a window of them, if there are so many. A walk

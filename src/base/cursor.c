@@ -1,5 +1,7 @@
 #include "base/cursor.h"
 
+#include "base/units.h"
+
 static struct bytes take_terminated(struct cursor *cursor, const uint8_t *terminator, size_t width)
 {
     if (!terminator) {
@@ -19,10 +21,9 @@ struct bytes cursor_cstring(struct cursor *cursor)
 struct bytes cursor_utf16z(struct cursor *cursor)
 {
     const uint8_t *at = cursor->at;
-    /* Method names are most of the bytes read from a trace, so pass four units at a time. */
-    for (; cursor->end - at >= 8; at += 8) {
-        uint64_t units = load_u64(at);
-        if ((units - 0x0001000100010001) & ~units & 0x8000800080008000)
+    /* Method names are most of the bytes read from a trace, so pass eight units at a time. */
+    for (; cursor->end - at >= 16; at += 16) {
+        if (is_any_unit(load_units(at) == 0))
             break;
     }
     for (; cursor->end - at >= 2; at += 2) {

@@ -6,11 +6,21 @@
 
 #include "base/pages.h"
 
-static strata_error *grow(struct idmap *map)
+/* A small map is kept sparse to save probes, and a large one fuller to save memory. */
+static size_t most_keys(size_t capacity)
 {
-    if (map->count >= NO_INDEX / 2)
+    return capacity < 1 << 16 ? capacity / 2 : capacity / 8 * 5;
+}
+
+strata_error *idmap_reserve(struct idmap *map, size_t count)
+{
+    if (count > NO_INDEX / 2)
         return error_limit("more than %u distinct keys in one table", NO_INDEX / 2);
-    struct idmap larger = {.count = map->count, .capacity = map->slots ? map->capacity * 2 : 16};
+    if (count <= most_keys(map->capacity))
+        return NULL;
+    struct idmap larger = {.capacity = 16};
+    while (most_keys(larger.capacity) < count)
+        larger.capacity *= 2;
     larger.slots = pages_alloc(larger.capacity, sizeof *larger.slots);
     TRY(allocated(larger.slots));
     larger.seed = (uintptr_t)larger.slots * 0x94D049BB133111EB;
@@ -29,8 +39,8 @@ static strata_error *grow(struct idmap *map)
 static strata_error *claim(struct idmap *map, uint64_t key, uint32_t subkey,
                            struct idmap_slot **ret)
 {
-    if (map->count * 2 >= map->capacity)
-        TRY(grow(map));
+    if (map->count >= most_keys(map->capacity))
+        TRY(idmap_reserve(map, map->count + 1));
     struct idmap_slot *slot = idmap_probe(map, key, subkey);
     if (slot->value == NO_INDEX) {
         slot->key = key;
@@ -95,7 +105,6 @@ void idmap_free(struct idmap *map)
 
 struct digest digest_of(struct bytes run, uint64_t salt)
 {
-    /* The salt goes in afterwards: a seeded hash of a long run first rebuilds its secret. */
     XXH128_hash_t hash = XXH3_128bits(run.data, run.size);
-    return (struct digest){hash.low64 + salt * 0x9E3779B97F4A7C15, (uint32_t)hash.high64};
+    return digest_salted((struct digest){hash.low64, (uint32_t)hash.high64}, salt);
 }

@@ -14,7 +14,7 @@ struct idmap_slot {
 
 struct idmap {
     struct idmap_slot *slots;
-    size_t count, capacity; /* the capacity is a power of two, and at least twice the count */
+    size_t count, capacity; /* the capacity is a power of two */
     uint64_t seed;          /* unknown to a file's author, so keys cannot be made to collide */
 };
 
@@ -42,6 +42,8 @@ static inline uint32_t idmap_get(const struct idmap *map, uint64_t key, uint32_t
     return map->slots ? idmap_probe(map, key, subkey)->value : NO_INDEX;
 }
 
+/* Makes room for so many keys in all. */
+MUST_CHECK strata_error *idmap_reserve(struct idmap *map, size_t count);
 /* Adds or replaces. */
 MUST_CHECK strata_error *idmap_put(struct idmap *map, uint64_t key, uint32_t subkey,
                                    uint32_t value);
@@ -62,5 +64,11 @@ struct digest {
 };
 
 struct digest digest_of(struct bytes run, uint64_t salt);
+
+/* The salt goes in after the bytes: a seeded hash of a long run first rebuilds its secret. */
+static inline struct digest digest_salted(struct digest digest, uint64_t salt)
+{
+    return (struct digest){digest.key + salt * 0x9E3779B97F4A7C15, digest.subkey};
+}
 
 #endif

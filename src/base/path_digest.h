@@ -5,7 +5,7 @@
 #ifndef STRATA_BASE_PATH_DIGEST_H
 #define STRATA_BASE_PATH_DIGEST_H
 
-#include "base/idmap.h"
+#include "base/prefetch.h"
 
 static inline struct digest digest_step(struct digest path, uint64_t step)
 {
@@ -13,14 +13,6 @@ static inline struct digest digest_step(struct digest path, uint64_t step)
     __uint128_t product = (__uint128_t)(path.key ^ step) * 0x9E3779B97F4A7C15;
     uint64_t mixed = (path.key + path.subkey) * 0xBF58476D1CE4E5B9 + step;
     return (struct digest){(uint64_t)(product >> 64) ^ (uint64_t)product, (uint32_t)(mixed >> 32)};
-}
-
-/* Starts loading the slot that idmap_get() will look at first. */
-static inline __attribute__((always_inline)) void idmap_prefetch(const struct idmap *map,
-                                                                 uint64_t key, uint32_t subkey)
-{
-    if (map->slots)
-        __builtin_prefetch(&map->slots[idmap_home(map, key, subkey)]);
 }
 
 #endif

@@ -2,6 +2,8 @@
 
 #include <unistr.h>
 
+#include "base/units.h"
+
 bool text_equal_nocase(struct bytes a, struct bytes b)
 {
     if (a.size != b.size)
@@ -90,14 +92,11 @@ static size_t convert_utf16(struct bytes utf16, uint8_t *out)
 {
     size_t size = 0;
     for (size_t i = 0; i + 2 <= utf16.size;) {
-        if (i + 8 <= utf16.size && !(load_u64(utf16.data + i) & 0xFF80FF80FF80FF80)) {
-            /* Four ASCII characters: their low bytes are squeezed together. */
-            uint64_t four = load_u64(utf16.data + i);
-            four = (four | four >> 8) & 0x0000FFFF0000FFFF;
-            four |= four >> 16;
-            memcpy(out + size, &four, 4);
-            size += 4;
-            i += 8;
+        if (i + 16 <= utf16.size && !is_any_unit(load_units(utf16.data + i) & ~0x7F)) {
+            eight_bytes ascii = __builtin_convertvector(load_units(utf16.data + i), eight_bytes);
+            memcpy(out + size, &ascii, sizeof ascii);
+            size += 8;
+            i += 16;
             continue;
         }
         uint16_t units[2] = {load_u16(utf16.data + i), 0};

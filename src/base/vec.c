@@ -1,5 +1,7 @@
 #include "base/vec.h"
 
+#include "base/pages.h"
+
 bool vec_grow(void *items, size_t *capacity, size_t count, size_t extra, size_t item_size)
 {
     size_t most = (size_t)PTRDIFF_MAX / item_size;
@@ -8,7 +10,8 @@ bool vec_grow(void *items, size_t *capacity, size_t count, size_t extra, size_t 
     size_t wanted = MIN(MAX(count + extra, *capacity + *capacity / 2 + 8), most);
     void *pointer;
     memcpy(&pointer, items, sizeof pointer);
-    pointer = realloc(pointer, wanted * item_size);
+    /* An array that starts large was sized for its job. One that grows is remapped, not copied. */
+    pointer = pointer ? realloc(pointer, wanted * item_size) : pages_alloc(wanted, item_size);
     if (!pointer)
         return false;
     memcpy(items, &pointer, sizeof pointer);

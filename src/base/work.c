@@ -144,3 +144,32 @@ strata_error *work_pipeline(const struct work *work, size_t count, size_t window
     free(pipeline.slots);
     return error;
 }
+
+struct tasks {
+    const struct work *work;
+    const char *stage;
+    size_t count;
+    work_item *task;
+    void *context;
+};
+
+static strata_error *run_task(void *context, size_t index, unsigned worker)
+{
+    const struct tasks *tasks = context;
+    return tasks->task(tasks->context, index, worker);
+}
+
+static strata_error *report_task(void *context, size_t index, unsigned worker)
+{
+    (void)worker;
+    const struct tasks *tasks = context;
+    return work_step(tasks->work, tasks->stage, index + 1, tasks->count);
+}
+
+strata_error *work_each(const struct work *work, const char *stage, size_t count, work_item *task,
+                        void *context)
+{
+    struct tasks tasks = {work, stage, count, task, context};
+    return work_pipeline(work, count, 4 * (size_t)work_threads(work), run_task, report_task,
+                         &tasks);
+}

@@ -28,6 +28,10 @@ typedef strata_error *work_item(void *context, size_t index, unsigned worker);
 MUST_CHECK strata_error *work_pipeline(const struct work *work, size_t count, size_t window,
                                        work_item *prepare, work_item *consume, void *context);
 
+/* Runs `task` for every index on all threads, in any order, and reports progress as `stage`. */
+MUST_CHECK strata_error *work_each(const struct work *work, const char *stage, size_t count,
+                                   work_item *task, void *context);
+
 /* Seconds on a clock that never goes back. */
 double monotonic_seconds(void);
 

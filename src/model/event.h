@@ -47,8 +47,9 @@ struct event {
     const uint8_t *frames;
     const uint8_t *activity, *related_activity; /* GUIDs, or NULL */
     uint64_t tags;                              /* a byte for each listener */
+    uint64_t frames_key; /* with the subkey, a digest of `frames`; an ETL has none */
+    uint32_t frames_subkey;
     uint32_t payload_size, frame_count;
-    uint32_t stack_id; /* if not 0, events with the same one have the same frames */
     uint32_t pid, tid; /* from the record's header; UNKNOWN_ID if it has none */
     uint16_t cpu;
     uint8_t pointer_size; /* in the payload: 4 or 8 */

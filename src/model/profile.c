@@ -87,21 +87,32 @@ strata_error *profile_intern_frame(struct profile *profile, struct frame frame, 
     return *ret == fresh ? vec_push(&profile->frames, frame) : NULL;
 }
 
-strata_error *profile_add_stack(struct profile *profile, uint32_t parent, const uint32_t *frames,
-                                size_t count, uint32_t *ret)
+strata_error *profile_add_blank_stack(struct profile *profile, uint32_t parent, size_t count,
+                                      uint32_t *ret)
 {
-    *ret = parent;
-    if (!count)
-        return NULL;
     size_t depth = profile->stacks.items[parent].depth + count;
     if (depth > MAX_STACK_DEPTH)
         return error_limit("a stack is more than %d frames deep", MAX_STACK_DEPTH);
     if (profile->stacks.count >= INT32_MAX)
         return error_limit("there are more than %d distinct stacks", INT32_MAX);
     *ret = (uint32_t)profile->stacks.count;
+    TRY(vec_reserve(&profile->stack_frames, count));
     TRY(vec_push(&profile->stacks,
                  (struct stack){profile->stack_frames.count, parent, (uint32_t)depth, NO_INDEX}));
-    return vec_append(&profile->stack_frames, frames, count);
+    profile->stack_frames.count += count;
+    return NULL;
+}
+
+strata_error *profile_add_stack(struct profile *profile, uint32_t parent, const uint32_t *frames,
+                                size_t count, uint32_t *ret)
+{
+    *ret = parent;
+    if (!count)
+        return NULL;
+    TRY(profile_add_blank_stack(profile, parent, count, ret));
+    memcpy(profile->stack_frames.items + profile->stacks.items[*ret].first, frames,
+           count * sizeof *frames);
+    return NULL;
 }
 
 strata_error *profile_push_frame(struct profile *profile, uint32_t parent, uint32_t frame,

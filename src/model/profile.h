@@ -132,6 +132,9 @@ MUST_CHECK strata_error *profile_intern_frame(struct profile *profile, struct fr
 /* A new stack of `count` frames, outermost first, below `parent`. It is not interned. */
 MUST_CHECK strata_error *profile_add_stack(struct profile *profile, uint32_t parent,
                                            const uint32_t *frames, size_t count, uint32_t *ret);
+/* The same for a caller that writes the frames, one or more, in place. */
+MUST_CHECK strata_error *profile_add_blank_stack(struct profile *profile, uint32_t parent,
+                                                 size_t count, uint32_t *ret);
 /* `parent` with one more frame, interned. */
 MUST_CHECK strata_error *profile_push_frame(struct profile *profile, uint32_t parent,
                                             uint32_t frame, uint32_t *ret);

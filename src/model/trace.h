@@ -28,12 +28,13 @@ struct trace {
     int64_t ticks_per_second;
     int64_t start_unix_ns; /* the same moment by the calendar; 0 if unknown */
     uint32_t pointer_size, cpu_count;
-    uint32_t pid;                   /* where the file covers one process; otherwise UNKNOWN_ID */
-    int64_t sample_interval_ns;     /* where the header gives it; otherwise 0 */
-    uint32_t stack_frame_cap;       /* the depth at which the recorder cuts stacks, or 0 */
-    bool has_kernel_stacks;         /* stacks come as records of their own, after their events */
-    bool keeps_payloads;            /* a payload stays readable for as long as the trace */
-    VEC(const char *) thread_names; /* where the file lists them apart from its events */
+    uint32_t pid;               /* where the file covers one process; otherwise UNKNOWN_ID */
+    int64_t sample_interval_ns; /* where the header gives it; otherwise 0 */
+    uint32_t stack_frame_cap;   /* the depth at which the recorder cuts stacks, or 0 */
+    bool has_kernel_stacks;     /* stacks come as records of their own, after their events */
+    bool keeps_payloads;        /* a payload stays readable for as long as the trace */
+    uint64_t stored_stacks, stored_frames; /* about so many, where the file has a table of them */
+    VEC(const char *) thread_names;        /* where the file lists them apart from its events */
     struct idmap thread_name_ids;
 
     /* Complete once a scan has reached the end. */
@@ -64,6 +65,9 @@ struct listener {
     /* Called in time order, on the thread that started the scan. */
     strata_error *(*handle)(void *context, const struct event *event, unsigned tag);
     void *context;
+    /* Optional: called for most events a little before `handle`, to prefetch what that will need.
+     */
+    void (*expect)(void *context, const struct event *event, unsigned tag);
 };
 
 struct scan {

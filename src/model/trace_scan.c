@@ -4,9 +4,11 @@
  * (one for a processor's buffer, one per thread in a nettrace block), which join a heap. After
  * each chunk, every event earlier than the next chunk's start is safe to deliver. So only chunks
  * that overlap in time are held at once. */
+#include "base/prefetch.h"
 #include "model/trace_decoder.h"
 
 enum { CHUNKS_AHEAD_PER_THREAD = 16 };
+enum { EXPECTED_AHEAD = 3, CONTENTS_AHEAD = 6, RECORD_AHEAD = 10 }; /* in events */
 
 struct read_range {
     const struct blob *blob;
@@ -17,6 +19,7 @@ struct read_range {
 struct held_batch {
     struct batch batch;
     const struct chunk *chunk;
+    vec_u32 run_ends; /* where time goes back, and the end */
     size_t open_runs;
     struct read_range to_release; /* by the thread that next fills it, to spare the busiest one */
     struct held_batch *next_free, *next_owned;
@@ -114,8 +117,33 @@ static strata_error *retire(struct scan_state *state, struct held_batch *held)
     return NULL;
 }
 
-static strata_error *deliver(struct scan_state *state, const struct event *event)
+/* Another core decoded the events, so nothing of them is in this one's cache. Each stage uses what
+ * the one before has fetched. */
+static void prefetch_followers(const struct scan *scan, const struct event *event,
+                               const struct event *end)
 {
+    if (end - event > RECORD_AHEAD)
+        prefetch_bytes(event + RECORD_AHEAD, sizeof *event);
+    if (end - event > CONTENTS_AHEAD) {
+        const struct event *later = event + CONTENTS_AHEAD;
+        prefetch_bytes(later->payload, later->payload_size);
+        prefetch_bytes(later->frames, (size_t)later->frame_count * later->frame_size);
+    }
+    if (end - event <= EXPECTED_AHEAD)
+        return;
+    event += EXPECTED_AHEAD;
+    const struct listener *listener = scan->listeners;
+    for (uint64_t tags = event->tags; tags; tags >>= 8, listener++) {
+        if (tags & 0xFF && listener->expect)
+            listener->expect(listener->context, event, tags & 0xFF);
+    }
+}
+
+/* The events up to `end` will follow. */
+static strata_error *deliver(struct scan_state *state, const struct event *event,
+                             const struct event *end)
+{
+    prefetch_followers(state->scan, event, end);
     const struct listener *listener = state->scan->listeners;
     for (uint64_t tags = event->tags; tags; tags >>= 8, listener++) {
         if (tags & 0xFF)
@@ -163,7 +191,7 @@ static strata_error *drain_heap(struct scan_state *state, const struct chunk *ne
 {
     while (state->heap.count && (!next || state->heap.items[0].ticks < next->first_ticks)) {
         struct run run = state->heap.items[0];
-        TRY(deliver(state, run.next));
+        TRY(deliver(state, run.next, run.end));
         if (++run.next < run.end) {
             run.ticks = run.next->ticks;
         } else {
@@ -180,16 +208,26 @@ static strata_error *take_events(struct scan_state *state, struct held_batch *he
 {
     const struct event *events = held->batch.events.items;
     size_t count = held->batch.events.count;
+    for (size_t i = 0; i < MIN(count, RECORD_AHEAD); i++)
+        prefetch_bytes(&events[i], sizeof *events);
     if (!state->is_merging || !count) {
         for (size_t i = 0; i < count; i++)
-            TRY(deliver(state, &events[i]));
+            TRY(deliver(state, &events[i], events + count));
         return retire(state, held);
     }
-    for (size_t first = 0, i = 1; i <= count; i++) {
-        if (i < count && events[i].ticks >= events[i - 1].ticks)
-            continue;
-        TRY(push_run(state, (struct run){events[first].ticks, &events[first], &events[i], held}));
-        first = i;
+    for (size_t i = 0, first = 0; i < held->run_ends.count; first = held->run_ends.items[i++])
+        TRY(push_run(state, (struct run){events[first].ticks, &events[first],
+                                         &events[held->run_ends.items[i]], held}));
+    return NULL;
+}
+
+static strata_error *find_runs(struct held_batch *held)
+{
+    const struct event *events = held->batch.events.items;
+    held->run_ends.count = 0;
+    for (size_t i = 1, count = held->batch.events.count; i <= count; i++) {
+        if (i == count || events[i].ticks < events[i - 1].ticks)
+            TRY(vec_push(&held->run_ends, (uint32_t)i));
     }
     return NULL;
 }
@@ -204,7 +242,8 @@ static strata_error *decode_chunk(void *context, size_t index, unsigned worker)
     batch->events.count = batch->storage.count = batch->event_count = 0;
     batch->last_ticks = INT64_MIN;
     batch->damage[0] = '\0';
-    return state->trace->decoder->decode(&state->workers[worker], held->chunk, batch);
+    TRY(state->trace->decoder->decode(&state->workers[worker], held->chunk, batch));
+    return state->is_merging ? find_runs(held) : NULL;
 }
 
 static strata_error *consume_chunk(void *context, size_t index, unsigned worker)
@@ -286,6 +325,7 @@ static void free_state(struct scan_state *state)
         release(&held->to_release);
         vec_free(&held->batch.events);
         vec_free(&held->batch.storage);
+        vec_free(&held->run_ends);
         free(held);
     }
     for (size_t i = 0; i < state->read_ranges.count; i++)

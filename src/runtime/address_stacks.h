@@ -8,8 +8,12 @@
 
 #include "runtime/frame_names.h"
 
+/* The location that stands for CAPPED_STACK_ROOT. */
+enum { CAPPED_LOCATION = 0 };
+
 struct location {
     uint64_t address;
+    int64_t first_ticks;
     uint32_t process;
     bool is_return_address;
 };
@@ -31,7 +35,8 @@ struct address_stacks {
     VEC(struct location) locations;
     VEC(struct unnamed_stack) unnamed;
     struct idmap location_ids, stack_ids;
-    vec_u32 scratch;
+    VEC(struct idmap_slot) recent; /* of `location_ids`, by a hash of the address */
+    vec_u32 missed;
     vec_bool has_unnamed; /* by stack, once named */
 };
 
@@ -41,10 +46,17 @@ struct stack_setting {
     int64_t ticks;
 };
 
-/* `frames` are innermost first, `frame_size` bytes each. */
-MUST_CHECK strata_error *address_stacks_add(struct address_stacks *stacks, struct bytes frames,
-                                            unsigned frame_size, struct stack_setting setting,
-                                            uint32_t *ret);
+struct raw_stack {
+    const uint8_t *frames; /* innermost first */
+    uint32_t frame_count, frame_size;
+    struct digest digest; /* the same for equal frames */
+};
+
+/* Prefetches for an address_stacks_add() that will come soon. */
+void address_stacks_expect(const struct address_stacks *stacks, struct digest frames,
+                           struct stack_setting setting);
+MUST_CHECK strata_error *address_stacks_add(struct address_stacks *stacks, struct raw_stack raw,
+                                            struct stack_setting setting, uint32_t *ret);
 
 /* `is_needed` has a flag for each of the profile's stacks, or is NULL for all. The others are
  * emptied, so that no symbols are loaded for them. */

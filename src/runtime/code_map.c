@@ -1,5 +1,6 @@
 #include "runtime/code_map.h"
 
+#include "base/prefetch.h"
 #include "base/text.h"
 #include "runtime/kernel_events.h"
 #include "runtime/universal_events.h"
@@ -92,10 +93,17 @@ static strata_error *read_method(struct code_map *map, const struct event *event
         return NULL;
     struct code_range range;
     TRY(place(map, event->pid, seen.start, seen.size, map->methods.count, &range));
-    struct code_range *open = code_ranges_open_at(&map->method_ranges, range.process, seen.start);
+    struct code_range *latest = code_ranges_latest(&map->method_ranges, range.process, seen.start);
+    const struct method *known = latest ? &map->methods.items[latest->item] : NULL;
     /* A dynamic method's id is used again along with its address, so a load is always new. */
-    bool is_same = open && sighting != LOADED && open->end == range.end &&
-                   map->methods.items[open->item].method_id == seen.method_id;
+    bool is_alike = latest && sighting != LOADED && latest->end == range.end &&
+                    known->method_id == seen.method_id;
+    /* A runtime that shuts down logs every method's unloading, and then lists them all. */
+    if (is_alike && sighting == LISTED && known->token == seen.token &&
+        !(seen.flags & (METHOD_IS_DYNAMIC | METHOD_IS_STUB)))
+        latest->until = INT64_MAX;
+    struct code_range *open = if_open(latest);
+    bool is_same = open && is_alike;
     if (map->wants_il_maps)
         TRY(il_maps_meet_method(&map->il_maps, event->pid, seen.method_id,
                                 is_same ? open->item : range.item));
@@ -120,7 +128,8 @@ static strata_error *add_image(struct code_map *map, uint32_t pid, struct image 
     TRY(allocated(image.path));
     struct code_range range;
     TRY(place(map, pid, image.base, image.size, map->images.count, &range));
-    struct code_range *open = code_ranges_open_at(&map->image_ranges, range.process, image.base);
+    struct code_range *open =
+        if_open(code_ranges_latest(&map->image_ranges, range.process, image.base));
     bool is_same =
         open && open->end == range.end &&
         text_equal_nocase(path_last_component(bytes_of(image.path)),
@@ -284,9 +293,18 @@ static strata_error *handle(void *context, const struct event *event, unsigned t
     }
 }
 
+static void expect(void *context, const struct event *event, unsigned tag)
+{
+    const struct code_map *map = context;
+    struct method_event seen;
+    if (tag <= CLR_METHOD_LISTED && read_method_event(event, &seen))
+        idmap_prefetch(&map->method_ranges.by_start, seen.start,
+                       idmap_get(&map->tracker->process_by_pid, event->pid, 0));
+}
+
 struct listener code_map_listener(struct code_map *map)
 {
-    return (struct listener){classify, handle, map};
+    return (struct listener){classify, handle, map, expect};
 }
 
 static strata_error *use_drive_letter(struct code_map *map, struct image *image)

@@ -1,11 +1,9 @@
 #include "runtime/code_ranges.h"
 
-struct code_range *code_ranges_open_at(struct code_ranges *ranges, uint32_t process, uint64_t start)
+struct code_range *code_ranges_latest(struct code_ranges *ranges, uint32_t process, uint64_t start)
 {
     uint32_t index = idmap_get(&ranges->by_start, start, process);
-    if (index == NO_INDEX || ranges->list.items[index].until != INT64_MAX)
-        return NULL;
-    return &ranges->list.items[index];
+    return index == NO_INDEX ? NULL : &ranges->list.items[index];
 }
 
 strata_error *code_ranges_add(struct code_ranges *ranges, struct code_range range)

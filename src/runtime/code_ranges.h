@@ -24,9 +24,15 @@ struct code_ranges {
     struct idmap by_start; /* the latest range to start there; only before sorting */
 };
 
-/* The latest range with this start that has not ended, or NULL. */
-struct code_range *code_ranges_open_at(struct code_ranges *ranges, uint32_t process,
-                                       uint64_t start);
+/* The latest range with this start, or NULL. */
+struct code_range *code_ranges_latest(struct code_ranges *ranges, uint32_t process, uint64_t start);
+
+/* The range if it has not ended; otherwise, and for NULL, NULL. */
+static inline struct code_range *if_open(struct code_range *range)
+{
+    return range && range->until == INT64_MAX ? range : NULL;
+}
+
 MUST_CHECK strata_error *code_ranges_add(struct code_ranges *ranges, struct code_range range);
 /* Once, between adding and finding. */
 void code_ranges_sort(struct code_ranges *ranges);

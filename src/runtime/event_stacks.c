@@ -26,6 +26,20 @@ void event_stacks_listen(struct event_stacks *stacks, struct scan *scan)
         scan_add(scan, kernel_stacks_listener(&stacks->kernel));
 }
 
+static struct raw_stack stack_of(const struct event *event)
+{
+    return (struct raw_stack){event->frames,
+                              event->frame_count,
+                              event->frame_size,
+                              {event->frames_key, event->frames_subkey}};
+}
+
+void event_stacks_expect(const struct event_stacks *stacks, const struct event *event)
+{
+    if (event->frame_count)
+        address_stacks_expect(&stacks->addresses, stack_of(event).digest, stacks->latest);
+}
+
 strata_error *event_stacks_claim(struct event_stacks *stacks, const struct event *event,
                                  uint32_t thread, uint32_t *ret)
 {
@@ -33,27 +47,13 @@ strata_error *event_stacks_claim(struct event_stacks *stacks, const struct event
     struct stack_setting setting = {process, code_map_era(&stacks->code, process), event->ticks};
     if (!event_stacks_are_immediate(stacks))
         return kernel_stacks_claim(&stacks->kernel, event, thread, setting.era, ret);
-    *ret = EMPTY_STACK;
-    if (!event->frame_count)
-        return NULL;
-    TRY(vec_extend(&stacks->numbered, (size_t)event->stack_id + 1, 0));
-    struct numbered_stack *known = &stacks->numbered.items[event->stack_id];
-    if (!event->stack_id || known->stack == EMPTY_STACK || known->process != process ||
-        known->era != setting.era) {
-        *known = (struct numbered_stack){EMPTY_STACK, process, setting.era};
-        TRY(address_stacks_add(
-            &stacks->addresses,
-            bytes_at(event->frames, (size_t)event->frame_count * event->frame_size),
-            event->frame_size, setting, &known->stack));
-    }
-    *ret = known->stack;
-    return NULL;
+    stacks->latest = setting;
+    return address_stacks_add(&stacks->addresses, stack_of(event), setting, ret);
 }
 
 strata_error *event_stacks_join(struct event_stacks *stacks)
 {
     struct profile *profile = stacks->profile;
-    vec_free(&stacks->numbered);
     TRY(process_tracker_finish(&stacks->tracker));
     TRY(code_map_finish(&stacks->code));
     for (size_t i = 0; i < stacks->tracker.threads.count; i++) {
@@ -79,6 +79,5 @@ void event_stacks_free(struct event_stacks *stacks)
     code_map_free(&stacks->code);
     address_stacks_free(&stacks->addresses);
     kernel_stacks_free(&stacks->kernel);
-    vec_free(&stacks->numbered);
     vec_free(&stacks->stack_of_claim);
 }

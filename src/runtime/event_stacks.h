@@ -10,11 +10,6 @@
 
 #include "runtime/kernel_stacks.h"
 
-/* A stack that the file numbers, as it was last met. */
-struct numbered_stack {
-    uint32_t stack, process, era;
-};
-
 /* Must not move. */
 struct event_stacks {
     struct strata_file *file;
@@ -24,8 +19,8 @@ struct event_stacks {
     struct code_map code;
     struct address_stacks addresses;
     struct kernel_stacks kernel;
-    VEC(struct numbered_stack) numbered;
     vec_u32 stack_of_claim;
+    struct stack_setting latest; /* the best guess at that of the next stack */
 };
 
 /* `profile` is initialised and has no processes or threads yet. Of the request, this uses the
@@ -35,6 +30,8 @@ void event_stacks_init(struct event_stacks *stacks, struct strata_file *file,
 /* Adds up to three listeners. */
 void event_stacks_listen(struct event_stacks *stacks, struct scan *scan);
 
+/* For a listener's `expect`. */
+void event_stacks_expect(const struct event_stacks *stacks, const struct event *event);
 /* `thread` is the event's, from tracker_thread_of(&stacks->tracker, …). */
 MUST_CHECK strata_error *event_stacks_claim(struct event_stacks *stacks, const struct event *event,
                                             uint32_t thread, uint32_t *ret);

@@ -17,7 +17,7 @@
 #include "runtime/sampling.h"
 
 enum tag { SKIP, SAMPLE, RUNTIME_VERSION, SUSPEND_START, SUSPEND_STOP, RESTART_STOP };
-enum variant { MANAGED, EXTERNAL };
+enum variant { MANAGED, EXTERNAL, VARIANTS };
 enum verdict { NOT_JUDGED, WAITING, UNNAMED, MAYBE_RUNNING, POLLING, VERDICTS };
 
 enum pause_step { NOT_PAUSING, SUSPENDING, PAUSING };
@@ -45,7 +45,7 @@ struct state {
     double typical_ns;
     bool has_pauses;
     uint64_t tagged[2];
-    VEC(uint8_t) verdicts; /* by frame */
+    VEC(uint8_t) frame_verdicts, stack_verdicts;
     bool trusts_tags;
 };
 
@@ -61,7 +61,7 @@ static strata_error *start(struct sampling *sampling)
     state->is_counting = strcmp(profile->metric.name, "samples") == 0;
     state->is_cpu = strcmp(profile->metric.name, "cpu") == 0;
     profile->weights_are_spans = !state->is_counting;
-    profile->counter_count = state->is_cpu ? MAX_VARIANTS : 0;
+    profile->counter_count = state->is_cpu ? VARIANTS : 0;
     return NULL;
 }
 
@@ -98,10 +98,10 @@ static int64_t paused_by(const struct state *state, int64_t now_ns)
 static int64_t running_part(struct state *state, int64_t ns, int64_t paused_ns)
 {
     const double least_gap_ns = 50e6;
-    double running =
-        fmin(fmax((double)ns - (double)paused_ns, 0), fmax(least_gap_ns, 10 * state->typical_ns));
+    double longest = MAX(least_gap_ns, 10 * state->typical_ns);
+    double running = MIN(MAX((double)ns - (double)paused_ns, 0), longest);
     state->typical_ns += (running - state->typical_ns) / 64;
-    return llround(running);
+    return (int64_t)(running + 0.5);
 }
 
 static strata_error *add_lasting(struct sampling *sampling, struct last_sample *last, int64_t ns)
@@ -136,6 +136,8 @@ static strata_error *take_sample(struct sampling *sampling, struct pending_sampl
                             ? sample.time_ns - last->sample.time_ns
                             : round_length(sampling, last->round)));
     last->sample = sample;
+    if (sample.ticket < sampling->profile->stacks.count)
+        __builtin_prefetch(&sampling->profile->stacks.items[sample.ticket]);
     last->round = state->rounds.count;
     last->paused_ns = paused_by(state, sample.time_ns);
     return NULL;
@@ -211,7 +213,7 @@ static enum verdict judge(struct sampling *sampling, uint32_t stack)
     if (!leaf || leaf->flags & FRAME_UNRESOLVED)
         return UNNAMED;
     uint8_t *verdict =
-        &((struct state *)sampling->state)->verdicts.items[leaf - profile->frames.items];
+        &((struct state *)sampling->state)->frame_verdicts.items[leaf - profile->frames.items];
     if (*verdict == NOT_JUDGED) {
         const char *name = profile_string(profile, leaf->name);
         *verdict = is_managed_wait(name)      ? WAITING
@@ -221,22 +223,29 @@ static enum verdict judge(struct sampling *sampling, uint32_t stack)
     return (enum verdict) * verdict;
 }
 
-/* The time belongs to the code that was stopped there. These stacks have no children to upset. */
-static void drop_polling_frames(struct sampling *sampling)
+/* Polling frames are dropped, since the time belongs to the code that was stopped there. These
+ * stacks have no children to upset. */
+static strata_error *judge_stacks(struct sampling *sampling)
 {
+    struct state *state = sampling->state;
     struct profile *profile = sampling->profile;
-    for (size_t i = 0; i < profile->samples.count; i++) {
-        uint32_t stack = profile->samples.items[i].stack;
-        while (profile->stacks.items[stack].depth > 1 && judge(sampling, stack) == POLLING)
+    TRY(vec_extend(&state->frame_verdicts, profile->frames.count, NOT_JUDGED));
+    TRY(vec_extend(&state->stack_verdicts, profile->stacks.count, NOT_JUDGED));
+    for (uint32_t stack = 0; stack < profile->stacks.count; stack++) {
+        enum verdict verdict;
+        while ((verdict = judge(sampling, stack)) == POLLING &&
+               profile->stacks.items[stack].depth > 1)
             profile->stacks.items[stack].depth--;
+        state->stack_verdicts.items[stack] = (uint8_t)verdict;
     }
+    return NULL;
 }
 
 static int64_t running_time(struct sampling *sampling, const struct sample *sample,
                             const int64_t *variants)
 {
     const struct state *state = sampling->state;
-    enum verdict verdict = judge(sampling, sample->stack);
+    enum verdict verdict = state->stack_verdicts.items[sample->stack];
     /* Later .NET 10 tags a thread Managed if it merely wakes while the sampler is looking. */
     if (verdict == WAITING)
         return 0;
@@ -283,13 +292,12 @@ static strata_error *refine(struct sampling *sampling)
     const struct profile *profile = sampling->profile;
     if (!state->is_cpu)
         return NULL;
-    TRY(vec_extend(&state->verdicts, profile->frames.count, NOT_JUDGED));
-    drop_polling_frames(sampling);
+    TRY(judge_stacks(sampling));
     int64_t external[VERDICTS] = {0}, managed = 0;
     for (size_t i = 0; i < profile->samples.count; i++) {
-        managed += profile->counts.items[i * MAX_VARIANTS + MANAGED];
-        external[judge(sampling, profile->samples.items[i].stack)] +=
-            profile->counts.items[i * MAX_VARIANTS + EXTERNAL];
+        managed += profile->counts.items[i * VARIANTS + MANAGED];
+        external[state->stack_verdicts.items[profile->samples.items[i].stack]] +=
+            profile->counts.items[i * VARIANTS + EXTERNAL];
     }
     /* Judged on the whole trace, so that a scope cannot change the method. */
     state->trusts_tags =
@@ -303,7 +311,8 @@ static void free_state(void *context)
     struct state *state = context;
     vec_free(&state->threads);
     vec_free(&state->rounds);
-    vec_free(&state->verdicts);
+    vec_free(&state->frame_verdicts);
+    vec_free(&state->stack_verdicts);
 }
 
 static bool is_fed_by(const char *metric, const struct schema *schema)

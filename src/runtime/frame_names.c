@@ -369,6 +369,8 @@ static strata_error *name_all(struct namer *namer, struct code_site *sites, size
     TRY(vec_extend(&namer->images, map->images.count, 0));
     TRY(vec_extend(&namer->assemblies, map->modules.list.count, 0));
     for (size_t i = 0; i < count; i++) {
+        if (!sites[i].is_used)
+            continue;
         if (is_method(map, &sites[i].code))
             TRY(want_for_method(namer, sites[i].code.method));
         else if (sites[i].code.image)
@@ -378,8 +380,9 @@ static strata_error *name_all(struct namer *namer, struct code_site *sites, size
     for (size_t i = 0; i < count; i++) {
         if (i % 1024 == 0)
             TRY(work_step(work, "naming frames", i, count));
-        TRY(is_method(map, &sites[i].code) ? name_managed_site(namer, &sites[i])
-                                           : name_native_site(namer, &sites[i]));
+        if (sites[i].is_used)
+            TRY(is_method(map, &sites[i].code) ? name_managed_site(namer, &sites[i])
+                                               : name_native_site(namer, &sites[i]));
     }
     TRY(note_problems(namer));
     return namer->request->wants_lines ? record_modules(namer) : NULL;

@@ -8,6 +8,7 @@ struct code_site {
     uint64_t address;
     struct code code;
     bool is_return_address; /* it is not the innermost frame; set only where lines are wanted */
+    bool is_used;           /* the others are passed over */
     uint32_t frame;         /* the result */
 };
 

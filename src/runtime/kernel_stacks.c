@@ -341,8 +341,10 @@ strata_error *kernel_stacks_join(struct kernel_stacks *stacks, struct address_st
         TRY(assemble(stacks, claim));
         struct stack_setting setting = {stacks->tracker->threads.items[claim->thread].process,
                                         claim->era, claim->ticks};
-        TRY(address_stacks_add(out, bytes_at(stacks->scratch.items, stacks->scratch.count * 8), 8,
-                               setting, &ret->items[i]));
+        struct bytes frames = bytes_at(stacks->scratch.items, stacks->scratch.count * 8);
+        struct raw_stack raw = {frames.data, (uint32_t)stacks->scratch.count, 8,
+                                digest_of(frames, 0)};
+        TRY(address_stacks_add(out, raw, setting, &ret->items[i]));
     }
     return NULL;
 }

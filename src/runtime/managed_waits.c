@@ -48,21 +48,33 @@ static bool starts_with_any(const char *name, const char *starts)
     return false;
 }
 
+/* What follows the prefix, or NULL. */
+static const char *after(const char *text, const char *prefix)
+{
+    for (; *prefix && *text == *prefix; prefix++)
+        text++;
+    return *prefix ? NULL : text;
+}
+
+static const char *without_module(const char *frame_name)
+{
+    const char *mark = strchr(frame_name, '!');
+    return mark ? mark + 1 : frame_name;
+}
+
 bool is_managed_wait(const char *frame_name)
 {
-    const char *function = strchr(frame_name, '!');
-    function = function ? function + 1 : frame_name;
+    const char *function = without_module(frame_name), *method;
     for (size_t i = 0; i < COUNT_OF(waits); i++) {
-        size_t size = strlen(waits[i].type);
         /* Generated stubs are named after their method: <Read>g____PInvoke|1_0. */
-        if (strncmp(function, waits[i].type, size) == 0)
-            return starts_with_any(function + size + (function[size] == '<'), waits[i].methods);
+        if ((method = after(function, waits[i].type)))
+            return starts_with_any(method + (*method == '<'), waits[i].methods);
     }
     return false;
 }
 
 bool is_suspension_poll(const char *frame_name)
 {
-    return strstr(frame_name, "!System.Threading.Thread.PollGC") ||
-           strstr(frame_name, "!System.Threading.Thread.<PollGC>");
+    const char *method = after(without_module(frame_name), "System.Threading.Thread.");
+    return method && starts_with_any(method, "PollGC <PollGC>");
 }

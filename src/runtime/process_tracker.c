@@ -19,7 +19,7 @@ enum tag {
 void process_tracker_init(struct process_tracker *tracker, const struct trace *trace,
                           struct processes *processes)
 {
-    *tracker = (struct process_tracker){.trace = trace, .processes = processes};
+    *tracker = (struct process_tracker){.trace = trace, .processes = processes, .generation = 1};
 }
 
 void process_tracker_free(struct process_tracker *tracker)
@@ -44,8 +44,8 @@ static uint32_t id_space(const struct process_tracker *tracker, uint32_t pid, ui
     return tracker->trace->has_kernel_stacks && tid != UNKNOWN_ID ? 0 : pid;
 }
 
-strata_error *tracker_thread(struct process_tracker *tracker, uint32_t pid, uint32_t tid,
-                             uint32_t *ret)
+strata_error *tracker_find_thread(struct process_tracker *tracker, uint32_t pid, uint32_t tid,
+                                  uint32_t *ret)
 {
     if (tid == IDLE_THREAD_ID && tracker->trace->has_kernel_stacks)
         pid = 0;
@@ -61,6 +61,7 @@ strata_error *tracker_thread(struct process_tracker *tracker, uint32_t pid, uint
             return NULL;
     }
     *ret = (uint32_t)tracker->threads.count;
+    tracker->generation++;
     TRY(vec_push(&tracker->threads,
                  (struct tracked_thread){tid, process, trace_thread_name(tracker->trace, pid, tid),
                                          INT64_MIN, false}));
@@ -120,6 +121,7 @@ static strata_error *find_process(struct process_tracker *tracker, uint32_t pid,
     const struct process *holder = &tracker->processes->list.items[index];
     if (is_start && (holder->name || !isnan(holder->stop_ms))) {
         idmap_remove(&tracker->process_by_pid, pid, 0);
+        tracker->generation++;
         TRY(tracker_process(tracker, pid, &index));
     }
     *ret = &tracker->processes->list.items[index];
@@ -174,6 +176,7 @@ static strata_error *read_thread_record(struct process_tracker *tracker, const s
         uint32_t holder = idmap_get(&tracker->thread_by_tid, owner.tid, 0);
         if (holder != NO_INDEX && tracker->threads.items[holder].process != NO_INDEX)
             idmap_remove(&tracker->thread_by_tid, owner.tid, 0);
+        tracker->generation++;
     }
     uint32_t index;
     TRY(tracker_thread(tracker, owner.pid, owner.tid, &index));

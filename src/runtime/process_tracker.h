@@ -16,11 +16,21 @@ struct tracked_thread {
     bool has_ended;
 };
 
+/* An answer of tracker_thread(), which is asked for nearly every event. */
+struct recent_thread {
+    uint32_t pid, tid, thread;
+    uint32_t generation; /* the tracker's at that time */
+};
+
+enum { RECENT_THREADS = 256 };
+
 struct process_tracker {
     const struct trace *trace;
     struct processes *processes;
     VEC(struct tracked_thread) threads;
     struct idmap process_by_pid, thread_by_tid; /* the present owner of each id */
+    struct recent_thread recent[RECENT_THREADS];
+    uint32_t generation; /* from 1; it goes up whenever an id may have changed hands */
 };
 
 /* Processes are added to `processes`, which must outlive the tracker. */
@@ -35,8 +45,22 @@ void process_tracker_free(struct process_tracker *tracker);
 /* The index of what has that id now, added if it is new. For a thread, `pid` may be UNKNOWN_ID. */
 MUST_CHECK strata_error *tracker_process(struct process_tracker *tracker, uint32_t pid,
                                          uint32_t *ret);
-MUST_CHECK strata_error *tracker_thread(struct process_tracker *tracker, uint32_t pid, uint32_t tid,
-                                        uint32_t *ret);
+MUST_CHECK strata_error *tracker_find_thread(struct process_tracker *tracker, uint32_t pid,
+                                             uint32_t tid, uint32_t *ret);
+
+MUST_CHECK static inline strata_error *tracker_thread(struct process_tracker *tracker, uint32_t pid,
+                                                      uint32_t tid, uint32_t *ret)
+{
+    /* Windows ids are multiples of four. */
+    struct recent_thread *recent =
+        &tracker->recent[(tid + (tid >> 8) + (pid == UNKNOWN_ID)) % RECENT_THREADS];
+    if (recent->tid != tid || recent->pid != pid || recent->generation != tracker->generation) {
+        TRY(tracker_find_thread(tracker, pid, tid, ret));
+        *recent = (struct recent_thread){pid, tid, *ret, tracker->generation};
+    }
+    *ret = recent->thread;
+    return NULL;
+}
 
 /* Whom an event is about. The kernel's samples, context switches and process, thread and image
  * records say so in their payload; their header names someone else or nobody. */

@@ -61,7 +61,8 @@ void sampling_choose(struct sampling *sampling,
     size_t kept = 0;
     for (size_t i = 0; i < profile->samples.count; i++) {
         struct sample sample = profile->samples.items[i];
-        sample.weight = choose(sampling, &sample, &profile->counts.items[i * MAX_VARIANTS]);
+        sample.weight =
+            choose(sampling, &sample, &profile->counts.items[i * profile->counter_count]);
         if (sample.weight)
             profile->samples.items[kept++] = sample;
     }

@@ -57,7 +57,7 @@ MUST_CHECK strata_error *sampling_leaf(struct sampling *sampling, struct bytes n
                                        enum frame_kind kind, uint32_t *ret);
 
 /* Gives each sample the weight that `choose` makes of its variants', and drops those left with
- * none. A sampler with variants sets the profile's `counter_count` to MAX_VARIANTS at the start. */
+ * none. A sampler with variants sets the profile's `counter_count` to their number at the start. */
 void sampling_choose(struct sampling *sampling,
                      int64_t choose(struct sampling *sampling, const struct sample *sample,
                                     const int64_t *variants));

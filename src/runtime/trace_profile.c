@@ -116,6 +116,12 @@ static strata_error *note_quality(const struct sampling *sampling)
                      sampling->unreadable_events);
 }
 
+static void expect(void *context, const struct event *event, unsigned tag)
+{
+    (void)tag;
+    event_stacks_expect(&((struct sampling *)context)->stacks, event);
+}
+
 static strata_error *sample(struct sampling *sampling, const struct sampler *sampler,
                             vec_bool *is_needed)
 {
@@ -124,7 +130,7 @@ static strata_error *sample(struct sampling *sampling, const struct sampler *sam
     struct scan scan = {.work = sampling->request->work};
     sampling->stacks.kernel.wants_clr_stacks = sampler->uses_clr_stacks;
     event_stacks_listen(&sampling->stacks, &scan);
-    scan_add(&scan, (struct listener){sampler->classify, sampler->handle, sampling});
+    scan_add(&scan, (struct listener){sampler->classify, sampler->handle, sampling, expect});
     TRY(trace_scan(sampling->file->trace, &scan));
     if (sampler->flush)
         TRY(sampler->flush(sampling));

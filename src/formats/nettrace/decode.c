@@ -1,4 +1,5 @@
 /* One event block becomes a batch of events. Runs on any thread. */
+#include "base/prefetch.h"
 #include "formats/nettrace/index.h"
 #include "formats/nettrace/record.h"
 
@@ -10,24 +11,27 @@ struct decoding {
     struct stack_block *recent_stacks;
 };
 
-static strata_error *locate_stacks(struct stack_block *block, const uint32_t **ret)
+static strata_error *locate_stacks(struct stack_block *block, const struct stored_stack **ret)
 {
-    uint32_t *offsets = atomic_load_explicit(&block->offsets, memory_order_acquire);
-    if (!offsets) {
-        uint32_t *found = malloc(block->count * sizeof *found);
+    struct stored_stack *located = atomic_load_explicit(&block->located, memory_order_acquire);
+    if (!located) {
+        struct stored_stack *found = malloc(block->count * sizeof *found);
         TRY(allocated(found));
         struct cursor in = cursor_over(block->stacks);
+        size_t fetched = 0;
         for (uint32_t i = 0; i < block->count; i++) {
+            cursor_prefetch(&in, &fetched);
             uint32_t offset = (uint32_t)cursor_offset(&in);
-            cursor_skip(&in, cursor_u32(&in));
-            found[i] = in.failed ? NO_INDEX : offset;
+            struct digest digest = digest_of(cursor_bytes(&in, cursor_u32(&in)), 0);
+            found[i] =
+                (struct stored_stack){digest.key, digest.subkey, in.failed ? NO_INDEX : offset};
         }
-        if (atomic_compare_exchange_strong(&block->offsets, &offsets, found))
-            offsets = found;
+        if (atomic_compare_exchange_strong(&block->located, &located, found))
+            located = found;
         else
             free(found);
     }
-    *ret = offsets;
+    *ret = located;
     return NULL;
 }
 
@@ -52,20 +56,24 @@ static strata_error *attach_stack(struct decoding *decoding, const struct record
                                   size_t offset, struct event *event)
 {
     struct bytes stack = record->stack;
+    struct digest digest = stack.size ? digest_of(stack, 0) : (struct digest){0};
     if (record->stack_id) {
         struct stack_block *block = find_stack_block(decoding, record->stack_id);
-        const uint32_t *offsets = NULL;
-        if (block)
-            TRY(locate_stacks(block, &offsets));
-        uint32_t index = block ? record->stack_id - block->first_id : 0;
-        if (!offsets || offsets[index] == NO_INDEX) {
+        const struct stored_stack *stored = NULL;
+        if (block) {
+            TRY(locate_stacks(block, &stored));
+            stored += record->stack_id - block->first_id;
+        }
+        if (!stored || stored->offset == NO_INDEX) {
             batch_damage(decoding->batch, "the event at byte %zu has lost its stack", offset);
             return NULL;
         }
-        const uint8_t *stored = block->stacks.data + offsets[index];
-        stack = bytes_at(stored + 4, load_u32(stored));
-        event->stack_id = block->first_number + index + 1;
+        const uint8_t *at = block->stacks.data + stored->offset;
+        stack = bytes_at(at + 4, load_u32(at));
+        digest = (struct digest){stored->key, stored->subkey};
     }
+    event->frames_key = digest.key;
+    event->frames_subkey = digest.subkey;
     event->frames = stack.data;
     event->frame_count = (uint32_t)(event->frame_size == 4 ? stack.size / 4 : stack.size / 8);
     return NULL;
@@ -167,7 +175,9 @@ static strata_error *decode(struct scan_worker *worker, const struct chunk *chun
     uint32_t metadata_id = 0, schema = NO_INDEX;
     size_t offset = cursor_offset(&block->body);
     block->runs.count = 0;
+    size_t fetched = 0;
     while (cursor_left(&reader.records)) {
+        cursor_prefetch(&reader.records, &fetched);
         offset = cursor_offset(&reader.records);
         if (!(is_readable = read_record(&reader, &record)))
             break;

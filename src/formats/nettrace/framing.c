@@ -4,7 +4,6 @@
 
 enum { TAG_NULL = 1, TAG_OBJECT = 4, TAG_PRIVATE_OBJECT = 5, TAG_END = 6 };
 enum { LONGEST_TYPE_NAME = 64, OLD_TRACE_BLOCK_SIZE = 48, TYPE_PREFIX_SIZE = 15 };
-enum { LONGEST_BODY_HEAD = 64 };
 
 #define MAGIC "Nettrace"
 #define SERIALIZATION_SIGNATURE "\x14\0\0\0!FastSerialization.1"
@@ -103,7 +102,12 @@ static enum block_state take_body(struct cursor *stream, uint32_t size, struct b
     return is_cut || stream->failed ? BLOCK_CUT : BLOCK_WHOLE;
 }
 
-static enum block_state read_object(struct cursor *stream, struct block *ret)
+bool take_block_end(struct cursor *stream, uint32_t version)
+{
+    return version >= 6 || cursor_u8(stream) == TAG_END;
+}
+
+static enum block_state read_object(struct cursor *stream, uint32_t version, struct block *ret)
 {
     static const char *const names[] = {[BLOCK_EVENTS] = "EventBlock",
                                         [BLOCK_METADATA] = "MetadataBlock",
@@ -129,7 +133,7 @@ static enum block_state read_object(struct cursor *stream, struct block *ret)
     cursor_align(stream, 4);
     if (take_body(stream, size, ret) == BLOCK_CUT || !cursor_left(stream))
         return BLOCK_CUT;
-    return cursor_u8(stream) == TAG_END ? BLOCK_WHOLE : BLOCK_DAMAGED;
+    return take_block_end(stream, version) ? BLOCK_WHOLE : BLOCK_DAMAGED;
 }
 
 enum block_state read_block(struct cursor *stream, uint32_t version, struct block *ret)
@@ -138,7 +142,7 @@ enum block_state read_block(struct cursor *stream, uint32_t version, struct bloc
     *ret = (struct block){BLOCK_UNKNOWN, cursor_split(&ahead, 0)};
     enum block_state state;
     if (version < 6) {
-        state = read_object(&ahead, ret);
+        state = read_object(&ahead, version, ret);
     } else {
         uint32_t header = cursor_u32(&ahead);
         ret->kind = (enum block_kind)MIN(header >> 24, BLOCK_UNKNOWN);
@@ -147,32 +151,6 @@ enum block_state read_block(struct cursor *stream, uint32_t version, struct bloc
     if (state == BLOCK_WHOLE)
         *stream = ahead;
     return state;
-}
-
-enum block_state skim_block(struct cursor *stream, uint32_t version, const struct blob *file,
-                            struct blob_window windows[2], struct block *ret)
-{
-    size_t offset = cursor_offset(stream), aligned = offset / 4 * 4;
-    /* The look at the previous block's closing tag has usually brought this header with it. */
-    windows[0] = windows[1];
-    struct cursor copy = cursor_over(blob_peek(file, aligned, &windows[0]));
-    cursor_skip(&copy, offset - aligned);
-    if (read_block(&copy, version, ret) == BLOCK_CUT &&
-        cursor_left(&ret->head) >= LONGEST_BODY_HEAD &&
-        (ret->kind == BLOCK_EVENTS || ret->kind == BLOCK_STACKS)) {
-        struct cursor ahead = *stream;
-        cursor_seek(&ahead, aligned + cursor_offset(&ret->head));
-        ret->body = cursor_split(&ahead, ret->size);
-        size_t end = cursor_offset(&ahead);
-        struct cursor after = cursor_over(blob_peek(file, end / 4 * 4, &windows[1]));
-        cursor_skip(&after, end % 4);
-        if (!ahead.failed &&
-            (version >= 6 || (cursor_u8(&after) == TAG_END && cursor_skip(&ahead, 1)))) {
-            *stream = ahead;
-            return BLOCK_WHOLE;
-        }
-    }
-    return read_block(stream, version, ret);
 }
 
 void find_next_block(struct cursor *stream, uint32_t version)

@@ -3,8 +3,8 @@
 #ifndef STRATA_FORMATS_NETTRACE_FRAMING_H
 #define STRATA_FORMATS_NETTRACE_FRAMING_H
 
-#include "base/blob.h"
 #include "base/cursor.h"
+#include "base/error.h"
 
 /* Numbered as in version 6. */
 enum block_kind {
@@ -21,6 +21,9 @@ enum block_kind {
 };
 
 enum block_state { BLOCK_WHOLE, BLOCK_CUT, BLOCK_DAMAGED };
+
+/* As much of a body as it takes to index a block of events or stacks. */
+enum { BLOCK_HEAD_SIZE = 24 };
 
 struct block {
     enum block_kind kind;
@@ -39,10 +42,8 @@ MUST_CHECK strata_error *read_preamble(struct cursor *stream, uint32_t *version,
 /* Moves past the block only if it is whole. Padding counts from the cursor's start. */
 enum block_state read_block(struct cursor *stream, uint32_t version, struct block *ret);
 
-/* The same for a stream that is a whole file. It does not touch the body of a block of events or
- * stacks; `head` is then in `windows`. */
-enum block_state skim_block(struct cursor *stream, uint32_t version, const struct blob *file,
-                            struct blob_window windows[2], struct block *ret);
+/* Moves past what follows a block's body; false if that is not there. */
+bool take_block_end(struct cursor *stream, uint32_t version);
 
 /* After damage: moves to the next whole block, or to the end if there is none. */
 void find_next_block(struct cursor *stream, uint32_t version);

@@ -106,7 +106,7 @@ static strata_error *index_stacks(struct nettrace *nettrace, struct block *block
     uint32_t first_id = cursor_u32(&block->head), count = cursor_u32(&block->head);
     struct cursor *in = &block->body;
     cursor_skip(in, 8);
-    if (count > cursor_left(in) / 4 || count >= NO_INDEX - nettrace->stack_count)
+    if (count > cursor_left(in) / 4)
         cursor_fail(in);
     if (in->failed || !count)
         return NULL;
@@ -114,11 +114,10 @@ static strata_error *index_stacks(struct nettrace *nettrace, struct block *block
     if (nettrace->stack_blocks.count > nettrace->era.stacks &&
         first_id <= vec_last(&nettrace->stack_blocks).first_id)
         nettrace->era.stacks = (uint32_t)nettrace->stack_blocks.count;
-    TRY(vec_push(
-        &nettrace->stack_blocks,
-        (struct stack_block){first_id, count, nettrace->stack_count, cursor_rest(in), NULL}));
-    nettrace->stack_count += count;
-    return NULL;
+    nettrace->trace.stored_stacks += count;
+    nettrace->trace.stored_frames += cursor_left(in) / nettrace->trace.pointer_size;
+    return vec_push(&nettrace->stack_blocks,
+                    (struct stack_block){first_id, count, cursor_rest(in), NULL});
 }
 
 static strata_error *index_checkpoints(struct nettrace *nettrace, struct cursor *in, uint64_t most)
@@ -259,14 +258,14 @@ void forget_blocks(struct nettrace *nettrace)
     for (size_t i = 0; i < nettrace->event_blocks.count; i++)
         vec_free(&nettrace->event_blocks.items[i].runs);
     for (size_t i = 0; i < nettrace->stack_blocks.count; i++)
-        free(nettrace->stack_blocks.items[i].offsets);
+        free(nettrace->stack_blocks.items[i].located);
     vec_free(&nettrace->event_blocks);
     vec_free(&nettrace->stack_blocks);
     vec_free(&nettrace->checkpoints);
     vec_free(&nettrace->labels);
     vec_free(&nettrace->trace.chunks);
     idmap_free(&nettrace->labels_by_id);
-    nettrace->stack_count = nettrace->era.stacks = 0;
+    nettrace->era.stacks = 0;
 }
 
 void nettrace_free(struct nettrace *nettrace)

@@ -8,11 +8,16 @@
 #include "formats/nettrace/framing.h"
 #include "model/trace_decoder.h"
 
+struct stored_stack {
+    uint64_t key; /* with `subkey`, the digest of its frames */
+    uint32_t subkey;
+    uint32_t offset; /* in its block; NO_INDEX if it is damaged */
+};
+
 struct stack_block {
     uint32_t first_id, count;
-    uint32_t first_number; /* of its stacks among all in the file */
     struct bytes stacks;
-    _Atomic(uint32_t *) offsets; /* found when first needed; NO_INDEX where a stack is damaged */
+    _Atomic(struct stored_stack *) located; /* when first needed */
 };
 
 struct thread_row {
@@ -61,7 +66,6 @@ struct nettrace {
     struct id_era era;
     VEC(struct event_block) event_blocks;
     VEC(struct stack_block) stack_blocks;
-    uint32_t stack_count;
     VEC(struct checkpoint) checkpoints;
     VEC(struct thread_row) threads;
     VEC(struct label_row) labels;

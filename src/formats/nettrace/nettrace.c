@@ -2,6 +2,7 @@
  * blocks without looking inside those that hold events or stacks. */
 #include "formats/file.h"
 #include "formats/nettrace/index.h"
+#include "formats/nettrace/skim.h"
 
 static enum confidence recognise(struct bytes head, bool is_whole)
 {
@@ -34,15 +35,14 @@ static strata_error *recover(struct nettrace *nettrace, struct cursor *stream, s
 }
 
 static strata_error *index_blocks(struct nettrace *nettrace, struct cursor *stream,
-                                  const struct work *work)
+                                  struct skim *skim, const struct work *work)
 {
+    TRY(skim_file(skim, nettrace->blob, *stream, nettrace->version, work));
     struct blob_reading reading = {nettrace->blob};
-    struct blob_window windows[2] = {0};
     for (;;) {
         struct block block;
         size_t offset = cursor_offset(stream);
-        enum block_state state =
-            skim_block(stream, nettrace->version, nettrace->blob, windows, &block);
+        enum block_state state = skim_read_block(skim, stream, nettrace->version, &block);
         if (state == BLOCK_WHOLE && block.kind == BLOCK_END) {
             if (!cursor_left(stream))
                 break;
@@ -60,7 +60,7 @@ static strata_error *index_blocks(struct nettrace *nettrace, struct cursor *stre
                           "The file is damaged: part of the block at byte %zu is unreadable.",
                           offset));
         blob_read_to(&reading, offset);
-        TRY(work_step(work, "opening", offset, nettrace->blob->bytes.size));
+        TRY(work_step(work, "indexing", offset, nettrace->blob->bytes.size));
     }
     return NULL;
 }
@@ -82,7 +82,10 @@ static strata_error *open_nettrace(struct strata_file *file, const struct work *
         return error_bad_input("the nettrace header is %s at byte %zu",
                                state == BLOCK_CUT ? "cut off" : "damaged", cursor_offset(&stream));
     TRY(index_trace_block(nettrace, &header));
-    TRY(index_blocks(nettrace, &stream, work));
+    struct skim skim = {0};
+    strata_error *error = index_blocks(nettrace, &stream, &skim, work);
+    skim_free(&skim);
+    TRY(error);
     return file->trace->is_in_order ? NULL : trace_check_zero(file->trace);
 }
 
