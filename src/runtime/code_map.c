@@ -174,10 +174,12 @@ static strata_error *add_pdb_record(struct code_map *map, const struct event *ev
 static strata_error *read_volume(struct code_map *map, const struct event *event)
 {
     struct cursor in = event_cursor(event);
-    struct volume volume = {.device = arena_utf16(&map->arena, cursor_utf16z(&in))};
-    volume.drive = arena_utf16(&map->arena, cursor_utf16z(&in));
-    if (!volume.device || !volume.drive)
+    const char *device = arena_utf16(&map->arena, cursor_utf16z(&in));
+    const char *drive = arena_utf16(&map->arena, cursor_utf16z(&in));
+    if (!device || !drive)
         return error_no_memory();
+    struct volume volume = {text_without_suffix(bytes_of(device), "\\"),
+                            text_without_suffix(bytes_of(drive), "\\")};
     enum { MAX_VOLUMES = 256 };
     return in.failed || map->volumes.count == MAX_VOLUMES ? NULL : vec_push(&map->volumes, volume);
 }
@@ -309,13 +311,14 @@ struct listener code_map_listener(struct code_map *map)
 
 static strata_error *use_drive_letter(struct code_map *map, struct image *image)
 {
+    struct bytes path = bytes_of(image->path);
     for (size_t i = 0; i < map->volumes.count; i++) {
-        struct bytes device = text_without_suffix(bytes_of(map->volumes.items[i].device), "\\");
-        struct bytes drive = text_without_suffix(bytes_of(map->volumes.items[i].drive), "\\");
-        if (device.size && strlen(image->path) > device.size && image->path[device.size] == '\\' &&
-            text_equal_nocase(bytes_at(image->path, device.size), device)) {
+        struct bytes device = map->volumes.items[i].device;
+        if (device.size && path.size > device.size && path.data[device.size] == '\\' &&
+            text_equal_nocase(bytes_at(path.data, device.size), device)) {
             image->path =
-                arena_printf(&map->arena, "%.*s%s", BYTES_ARGS(drive), image->path + device.size);
+                arena_printf(&map->arena, "%.*s%s", BYTES_ARGS(map->volumes.items[i].drive),
+                             image->path + device.size);
             break;
         }
     }

@@ -37,7 +37,7 @@ struct method {
 
 /* The start of NT paths on one volume, and the drive letter that stands for it. */
 struct volume {
-    const char *device, *drive;
+    struct bytes device, drive; /* without a final backslash */
 };
 
 struct code_map {

@@ -1,4 +1,5 @@
 /* One buffer becomes a batch of events. Runs on any thread. */
+#include "base/prefetch.h"
 #include "formats/etl/logfile.h"
 #include "formats/etl/record.h"
 #include "formats/etl/xpress.h"
@@ -158,7 +159,8 @@ static strata_error *add_event(struct scan_worker *worker, struct batch *batch, 
 static strata_error *read_records(struct scan_worker *worker, struct batch *batch,
                                   struct cursor *in, int64_t ticks, uint16_t cpu)
 {
-    while (cursor_left(in)) {
+    for (size_t fetched = 0; cursor_left(in);) {
+        cursor_prefetch(in, &fetched);
         const uint8_t *at = in->at;
         struct record_header header;
         if (!read_record_header(bytes_at(at, cursor_left(in)), &header) ||
