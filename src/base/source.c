@@ -95,23 +95,27 @@ static strata_error *count_expansion(struct member *member, uint64_t size)
     return root->expanded_size > expansion_limit(root) ? too_large(root) : NULL;
 }
 
-/* Reads until `contents` holds at least `most` bytes. Damage keeps what came before it. */
+enum portion { HEAD_OF_ENTRY, ALL_OF_ENTRY, NONE_OF_ENTRY };
+
+/* Damage keeps what came before it. NONE_OF_ENTRY reads to the end, and keeps nothing. */
 static strata_error *read_entry(struct source *source, struct archive *reader,
-                                struct member *member, uint64_t most, struct buffer *contents)
+                                struct member *member, enum portion portion,
+                                struct buffer *contents)
 {
     uint64_t start = (uint64_t)archive_filter_bytes(reader, -1);
-    while (contents->size < most) {
+    for (uint64_t done = 0; portion != HEAD_OF_ENTRY || done < MEMBER_HEAD_SIZE;) {
         char *room = buffer_room(contents, MEMBER_HEAD_SIZE);
         TRY(allocated(room));
         la_ssize_t size = archive_read_data(reader, room, MEMBER_HEAD_SIZE);
         if (size <= 0)
             return size < 0 ? describe_damage(source, reader, &member->damage) : NULL;
-        contents->size += (size_t)size;
+        contents->size += portion == NONE_OF_ENTRY ? 0 : (size_t)size;
+        done += (uint64_t)size;
         /* Judging by the input used so far stops a large bomb as early as a small one. */
         uint64_t used = (uint64_t)archive_filter_bytes(reader, -1);
-        if (is_compression_bomb(contents->size, used - MIN(start, used)))
+        if (is_compression_bomb(done, used - MIN(start, used)))
             return too_large(member);
-        TRY(count_expansion(member, contents->size));
+        TRY(count_expansion(member, done));
         TRY(work_step(source->work, "expanding", used, member->archive->blob.bytes.size));
     }
     return NULL;
@@ -135,7 +139,7 @@ static strata_error *expand(struct source *source, struct archive *reader, struc
             return describe_damage(source, reader, &member->damage);
     }
     struct buffer contents = {0};
-    strata_error *error = read_entry(source, reader, member, UINT64_MAX, &contents);
+    strata_error *error = read_entry(source, reader, member, ALL_OF_ENTRY, &contents);
     if (!error)
         member->blob = blob_from_buffer(&contents);
     buffer_free(&contents);
@@ -182,6 +186,23 @@ static strata_error *new_member(struct source *source, const char *name, struct 
     return vec_push(&source->members, member);
 }
 
+/* Getting past an entry can mean expanding it, which libarchive would do without a limit. */
+static strata_error *pass_entry(struct source *source, struct archive *reader,
+                                struct archive_entry *entry, struct member *member)
+{
+    if (archive_format(reader) == ARCHIVE_FORMAT_RAW || member->damage)
+        return NULL;
+    if (archive_entry_size_is_set(entry)) {
+        bool is_one_stream =
+            archive_filter_count(reader) > 1 || archive_format(reader) == ARCHIVE_FORMAT_CAB;
+        return is_one_stream ? count_expansion(member, member->size) : NULL;
+    }
+    struct buffer scratch = {0};
+    strata_error *error = read_entry(source, reader, member, NONE_OF_ENTRY, &scratch);
+    buffer_free(&scratch);
+    return error;
+}
+
 static strata_error *add_entry(struct source *source, struct archive *reader,
                                struct archive_entry *entry, struct member *archive, size_t index)
 {
@@ -201,19 +222,20 @@ static strata_error *add_entry(struct source *source, struct archive *reader,
     member->size = (uint64_t)MAX(archive_entry_size(entry), 0);
 
     struct buffer head = {0};
-    strata_error *error = read_entry(source, reader, member, MEMBER_HEAD_SIZE, &head);
+    strata_error *error = read_entry(source, reader, member, HEAD_OF_ENTRY, &head);
     member->head = bytes_at(arena_copy(&source->arena, head.data, head.size), head.size);
     buffer_free(&head);
     TRY(error);
     if (member->damage && !source->damage && !member->head.size)
         source->damage = member->damage;
-    return allocated(member->head.data);
+    TRY(allocated(member->head.data));
+    return pass_entry(source, reader, entry, member);
 }
 
 static strata_error *list_entries(struct source *source, struct archive *reader,
                                   struct member *archive)
 {
-    uint64_t expanded_before = outermost(archive)->expanded_size;
+    uint64_t heads = 0;
     for (size_t index = 0;; index++) {
         struct archive_entry *entry;
         int status = archive_read_next_header(reader, &entry);
@@ -223,12 +245,13 @@ static strata_error *list_entries(struct source *source, struct archive *reader,
             return describe_damage(source, reader, &source->damage);
         if (status == ARCHIVE_RETRY && !source->damage)
             TRY(describe_damage(source, reader, &source->damage));
-        uint64_t heads = outermost(archive)->expanded_size - expanded_before;
         uint64_t passed = (uint64_t)archive_filter_bytes(reader, 0);
         if (is_compression_bomb(MAX(heads, passed), (uint64_t)archive_filter_bytes(reader, -1)))
             return too_large(archive);
-        if (archive_entry_filetype(entry) == AE_IFREG)
+        if (archive_entry_filetype(entry) == AE_IFREG) {
             TRY(add_entry(source, reader, entry, archive, index));
+            heads += vec_last(&source->members)->head.size;
+        }
         /* A lone compressed file has no second entry, and looking for one would expand it all. */
         if (archive_format(reader) == ARCHIVE_FORMAT_RAW)
             return NULL;
