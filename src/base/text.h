@@ -20,6 +20,11 @@ static inline int hex_digit_value(uint8_t letter)
     return letter >= 'a' && letter <= 'f' ? letter - 'a' + 10 : -1;
 }
 
+static inline bool text_contains(struct bytes text, const char *part)
+{
+    return text.size && memmem(text.data, text.size, part, strlen(part));
+}
+
 bool text_equal_nocase(struct bytes a, struct bytes b);
 bool text_ends_with_nocase(struct bytes text, const char *suffix);
 /* Unchanged if it does not end so. Ignores case. */

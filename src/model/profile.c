@@ -44,6 +44,14 @@ void profile_free(struct profile *profile)
     buffer_free(&profile->scratch);
 }
 
+strata_error *check_name(struct bytes name)
+{
+    if (name.size <= (size_t)MAX_NAME_MIB << 20)
+        return NULL;
+    return error_limit("a name is longer than %d MiB: %.40s...", MAX_NAME_MIB,
+                       (const char *)name.data);
+}
+
 static strata_error *intern_module(struct profile *profile, struct bytes name, uint32_t *ret)
 {
     buffer_clear(&profile->scratch);
@@ -59,6 +67,9 @@ static strata_error *intern_module(struct profile *profile, struct bytes name, u
 
 strata_error *profile_frame(struct profile *profile, const struct frame_text *text, uint32_t *ret)
 {
+    const struct bytes names[] = {text->function, text->module, text->module_path, text->file};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        TRY(check_name(names[i]));
     struct frame frame = {
         .line = text->line, .kind = (uint16_t)text->kind, .flags = (uint16_t)text->flags};
     struct bytes name = text->function;

@@ -16,6 +16,12 @@
 
 enum { EMPTY_STRING = 0, EMPTY_STACK = 0, MAX_STACK_DEPTH = 100000, MAX_COUNTERS = 8 };
 
+/* Mangled C++ names and generic types reach tens of kB. */
+enum { MAX_NAME_MIB = 1 };
+
+/* For a name or a path that a file gives. */
+MUST_CHECK strata_error *check_name(struct bytes name);
+
 /* The root of stacks whose outer frames the recorder cut off. */
 #define CAPPED_STACK_ROOT "(stack cut at 100 frames)"
 /* What views show for EMPTY_STACK. */

@@ -69,6 +69,7 @@ static strata_error *define(struct definer *definer, struct clr_items *items, st
     TRY(find_item(definer, items, item.id, &index));
     TRY(buffer_status(&definer->text));
     TRY(buffer_status(&definer->name));
+    TRY(check_name(buffer_contents(&definer->name)));
     TRY(strset_intern(&definer->log->names, buffer_contents(&definer->name), &item.name));
     /* Threads that compile a function at the same time each log it. */
     if (items->list.items[index].is_defined)

@@ -121,11 +121,18 @@ static strata_error *read_definition(struct reader *reader, struct cursor *line,
     return deliver(reader, record);
 }
 
-static strata_error *read_comment(struct reader *reader, struct cursor *line,
-                                  struct clr_record *record)
+static strata_error *read_text(struct reader *reader, struct cursor *line,
+                               struct clr_record *record)
 {
     record->text = clr_text(words_rest(line), &reader->text);
     TRY(buffer_status(&reader->text));
+    return check_name(record->text);
+}
+
+static strata_error *read_comment(struct reader *reader, struct cursor *line,
+                                  struct clr_record *record)
+{
+    TRY(read_text(reader, line, record));
     reader->now_ns = MAX(reader->now_ns, reader->unused_ns);
     TRY(deliver(reader, record));
     reader->now_ns++;
@@ -139,8 +146,7 @@ static strata_error *read_assembly(struct reader *reader, struct cursor *line,
     reader->numbers.count = 0;
     TRY(vec_push(&reader->numbers, word_number(line)));
     record->numbers = reader->numbers.items;
-    record->text = clr_text(words_rest(line), &reader->text);
-    TRY(buffer_status(&reader->text));
+    TRY(read_text(reader, line, record));
     return deliver_if_sound(reader, line, tid, record);
 }
 

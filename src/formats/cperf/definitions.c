@@ -18,6 +18,7 @@ static strata_error *add_text(struct cperf_log *log, struct idtable *table, uint
 {
     if (idtable_get(table, id) != NO_INDEX)
         return NULL;
+    TRY(check_name(text));
     TRY(idtable_add(table, id, (uint32_t)log->texts.count));
     TRY(vec_push(&log->texts, arena_copy(&log->file->arena, text.data, text.size)));
     return allocated(vec_last(&log->texts));
@@ -59,6 +60,7 @@ static strata_error *name_function(struct definer *definer, const struct cperf_r
     buffer_printf(name, bytes_start_with(signature, "(") ? "%.*s" : "(%.*s)",
                   BYTES_ARGS(signature));
     TRY(buffer_status(name));
+    TRY(check_name(buffer_contents(name)));
     uint32_t index;
     TRY(find_function(definer->log, record->numbers[0], &index));
     return allocated(definer->log->functions.items[index].name =

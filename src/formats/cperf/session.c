@@ -25,7 +25,7 @@ static struct bytes text_before(struct bytes text, const char *needle)
 
 bool cperf_is_session(struct bytes text)
 {
-    return text_after(text, "<Session").data && text_after(text, "<CoreClrProfilerReport ").data;
+    return text_contains(text, "<Session") && text_contains(text, "<CoreClrProfilerReport ");
 }
 
 /* The profiler writes values without escaping them, so the file need not be XML. */
