@@ -157,6 +157,28 @@ strata_error *importer_stack(struct importer *importer, enum frame_order order, 
     return profile_add_stack(importer->profile, EMPTY_STACK, frames, count, ret);
 }
 
+strata_error *importer_sample(struct importer *importer, struct sample sample)
+{
+    __builtin_prefetch(&importer->profile->stacks.items[sample.stack].last_sample);
+    importer->queue[importer->queued++] = sample;
+    return importer->queued == MOST_QUEUED_SAMPLES ? importer_flush(importer) : NULL;
+}
+
+strata_error *importer_flush(struct importer *importer)
+{
+    struct profile *profile = importer->profile;
+    size_t count = importer->queued;
+    importer->queued = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t sum = profile->stacks.items[importer->queue[i].stack].last_sample;
+        if (sum != NO_INDEX)
+            __builtin_prefetch(&profile->samples.items[sum]);
+    }
+    for (size_t i = 0; i < count; i++)
+        TRY(profile_add_sample(profile, importer->queue[i], NULL));
+    return NULL;
+}
+
 struct metric imported_metric(const char *name, enum unit unit)
 {
     return (struct metric){name, unit, unit == UNIT_MS ? MS_PER_NS : 1, NULL};

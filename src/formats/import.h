@@ -5,11 +5,15 @@
 
 #include "formats/file.h"
 
+enum { MOST_QUEUED_SAMPLES = 64 };
+
 /* Set `profile`; the rest starts zeroed. */
 struct importer {
     struct profile *profile;
     vec_u32 frames; /* the stack being put together */
     struct idmap frames_by_name, stacks_by_frames;
+    struct sample queue[MOST_QUEUED_SAMPLES];
+    size_t queued;
 };
 
 void importer_free(struct importer *importer);
@@ -35,13 +39,13 @@ enum frame_order { OUTERMOST_FIRST, INNERMOST_FIRST };
 MUST_CHECK strata_error *importer_stack(struct importer *importer, enum frame_order order,
                                         uint32_t *ret);
 
+/* Adding a sample to its stack's sum waits twice for memory, so samples are added many at a time.
+ * Flush after the last. */
+MUST_CHECK strata_error *importer_sample(struct importer *importer, struct sample sample);
+MUST_CHECK strata_error *importer_flush(struct importer *importer);
+
 /* A metric that a file names itself. Time is weighed in nanoseconds. */
 struct metric imported_metric(const char *name, enum unit unit);
-
-static inline bool text_contains(struct bytes text, const char *part)
-{
-    return text.size && memmem(text.data, text.size, part, strlen(part));
-}
 
 /* The whole text as a number such as 12, 0.5 or 1e+06, with no sign, whatever the locale. */
 bool text_to_real(struct bytes text, double *ret);

@@ -49,29 +49,49 @@ static strata_error *enter_process(struct profile *profile, struct bytes label,
     return profile_thread(profile, process, UNKNOWN_ID, &place->thread);
 }
 
+/* Sets `*is_taken` unless the frame belongs in the stack. */
+static strata_error *take_marker(struct profile *profile, uint32_t frame, struct stack_place *place,
+                                 bool *is_taken)
+{
+    const struct frame *facts = &profile->frames.items[frame];
+    *is_taken = facts->kind == FRAME_PSEUDO;
+    if (!*is_taken)
+        return NULL;
+    struct bytes name = strset_bytes(&profile->strings, facts->name);
+    if (bytes_are(name, "CPU_TIME") || bytes_are(name, "UNMANAGED_CODE_TIME"))
+        return NULL;
+    bool is_outermost = place->stack == EMPTY_STACK;
+    if (is_outermost && (bytes_are(name, "Threads") || bytes_are(name, "(Non-Activities)")))
+        return NULL;
+    if (is_outermost && bytes_start_with(name, "Process"))
+        return enter_process(profile, name, place);
+    if (is_outermost && bytes_start_with(name, "Thread ("))
+        return profile_thread(profile, profile->threads.items[place->thread].process,
+                              thread_id_in(name), &place->thread);
+    *is_taken = false;
+    return NULL;
+}
+
 strata_error *stack_place_descend(struct profile *profile, uint32_t frame,
                                   struct stack_place *place)
 {
-    const struct frame *facts = &profile->frames.items[frame];
-    if (facts->kind == FRAME_PSEUDO) {
-        struct bytes name = strset_bytes(&profile->strings, facts->name);
-        if (bytes_are(name, "CPU_TIME") || bytes_are(name, "UNMANAGED_CODE_TIME"))
-            return NULL;
-        bool is_outermost = place->stack == EMPTY_STACK;
-        if (is_outermost && (bytes_are(name, "Threads") || bytes_are(name, "(Non-Activities)")))
-            return NULL;
-        if (is_outermost && bytes_start_with(name, "Process"))
-            return enter_process(profile, name, place);
-        if (is_outermost && bytes_start_with(name, "Thread ("))
-            return profile_thread(profile, profile->threads.items[place->thread].process,
-                                  thread_id_in(name), &place->thread);
-    }
-    return profile_push_frame(profile, place->stack, frame, &place->stack);
+    bool is_taken;
+    TRY(take_marker(profile, frame, place, &is_taken));
+    return is_taken ? NULL : profile_push_frame(profile, place->stack, frame, &place->stack);
 }
 
-strata_error *stack_links_extend(struct stack_links *links, size_t count)
+strata_error *stack_links_add(struct stack_links *links, uint32_t *ret)
 {
-    return vec_extend(&links->list, count, 0xFF);
+    *ret = (uint32_t)links->list.count;
+    return vec_push(&links->list, (struct stack_link){NO_INDEX, NO_INDEX, {NO_INDEX}});
+}
+
+strata_error *stack_links_intern(struct stack_links *links, uint32_t id, uint32_t *ret)
+{
+    if ((*ret = idtable_get(&links->ids, id)) != NO_INDEX)
+        return NULL;
+    TRY(stack_links_add(links, ret));
+    return idtable_add(&links->ids, id, *ret);
 }
 
 strata_error *stack_links_place(struct stack_links *links, struct profile *profile, uint32_t link,
@@ -87,8 +107,12 @@ strata_error *stack_links_place(struct stack_links *links, struct profile *profi
     *ret = link == NO_INDEX ? (struct stack_place){EMPTY_STACK, 0} : list[link].place;
     while (links->path.count) {
         link = links->path.items[--links->path.count];
+        bool is_taken = true;
         if (list[link].frame != NO_INDEX)
-            TRY(stack_place_descend(profile, list[link].frame, ret));
+            TRY(take_marker(profile, list[link].frame, ret, &is_taken));
+        /* A link is placed once, so its stack need not be interned. */
+        if (!is_taken)
+            TRY(profile_add_stack(profile, ret->stack, &list[link].frame, 1, &ret->stack));
         list[link].place = *ret;
     }
     return NULL;
@@ -97,5 +121,6 @@ strata_error *stack_links_place(struct stack_links *links, struct profile *profi
 void stack_links_free(struct stack_links *links)
 {
     vec_free(&links->list);
+    idtable_free(&links->ids);
     vec_free(&links->path);
 }

@@ -4,6 +4,7 @@
 #ifndef STRATA_FORMATS_LINKED_STACKS_H
 #define STRATA_FORMATS_LINKED_STACKS_H
 
+#include "base/idtable.h"
 #include "model/profile.h"
 
 struct stack_place {
@@ -24,11 +25,14 @@ struct stack_link {
 /* Links may come in any order. A zeroed list is empty; its outermost frames are on thread 0. */
 struct stack_links {
     VEC(struct stack_link) list;
+    struct idtable ids; /* from the file's ids to indexes */
     vec_u32 path;
 };
 
-/* A new link has no caller and no frame. */
-MUST_CHECK strata_error *stack_links_extend(struct stack_links *links, size_t count);
+/* A link with no caller and no frame. */
+MUST_CHECK strata_error *stack_links_add(struct stack_links *links, uint32_t *ret);
+/* The link with that id, which is added if need be. */
+MUST_CHECK strata_error *stack_links_intern(struct stack_links *links, uint32_t id, uint32_t *ret);
 /* Works out the place of a link whose callers are all known by now. */
 MUST_CHECK strata_error *stack_links_place(struct stack_links *links, struct profile *profile,
                                            uint32_t link, struct stack_place *ret);

@@ -36,10 +36,9 @@ struct tick {
 struct reading {
     struct strata_file *file;
     const struct profile_request *request;
-    struct profile *profile;
+    struct importer importer;
     struct pass pass;
     struct stack_links links;
-    struct idmap links_by_id;
     vec_u32 hits; /* for each link; NO_INDEX until its node is met */
     uint32_t idle_frame;
     VEC(struct node) open_nodes;
@@ -129,19 +128,6 @@ static strata_error *list_metrics(struct strata_file *file, const struct work *w
     return vec_push(ret, "samples");
 }
 
-static strata_error *add_link(struct reading *reading, uint32_t *ret)
-{
-    *ret = (uint32_t)reading->hits.count;
-    TRY(vec_push(&reading->hits, NO_INDEX));
-    return stack_links_extend(&reading->links, reading->hits.count);
-}
-
-static strata_error *link_of(struct reading *reading, uint32_t id, uint32_t *ret)
-{
-    TRY(idmap_intern(&reading->links_by_id, id, 0, (uint32_t)reading->hits.count, ret));
-    return *ret == reading->hits.count ? add_link(reading, ret) : NULL;
-}
-
 /* The file's name, and with it the package's, since many packages have an index.js. */
 static struct bytes script_name(struct bytes url)
 {
@@ -182,7 +168,7 @@ static strata_error *intern_frame(struct reading *reading, struct call_frame cal
     }
     if (!url.size && bytes_are(text.function, "(root)"))
         return NULL;
-    TRY(profile_frame(reading->profile, &text, ret));
+    TRY(profile_frame(reading->importer.profile, &text, ret));
     if (!url.size && bytes_are(text.function, "(idle)"))
         reading->idle_frame = *ret;
     return NULL;
@@ -190,6 +176,7 @@ static strata_error *intern_frame(struct reading *reading, struct call_frame cal
 
 static strata_error *define_node(struct reading *reading, const struct node *node)
 {
+    TRY(vec_extend(&reading->hits, (size_t)node->link + 1, 0xFF));
     reading->hits.items[node->link] = node->hits == NO_INDEX ? 0 : node->hits;
     return intern_frame(reading, node->call, &reading->links.list.items[node->link].frame);
 }
@@ -239,14 +226,14 @@ static strata_error *read_listed_node(struct reading *reading, struct json_reade
     }
     if (reader->cursor.failed || node.id == NO_INDEX)
         return NULL;
-    TRY(link_of(reading, node.id, &node.link));
+    TRY(stack_links_intern(&reading->links, node.id, &node.link));
     TRY(define_node(reading, &node));
     if (parent != NO_INDEX) {
-        TRY(link_of(reading, parent, &other));
+        TRY(stack_links_intern(&reading->links, parent, &other));
         reading->links.list.items[node.link].caller = other;
     }
     for (bool is_in = json_enter(&children, '['); is_in && json_next_item(&children);) {
-        TRY(link_of(reading, json_index(&children), &other));
+        TRY(stack_links_intern(&reading->links, json_index(&children), &other));
         reading->links.list.items[other].caller = node.link;
     }
     if (children.cursor.failed)
@@ -268,7 +255,7 @@ static strata_error *open_node(struct reading *reading, struct json_reader *read
     if (reading->open_nodes.count > MAX_STACK_DEPTH)
         return error_limit("a stack is more than %d frames deep", MAX_STACK_DEPTH);
     struct node node = {.id = NO_INDEX};
-    TRY(add_link(reading, &node.link));
+    TRY(stack_links_add(&reading->links, &node.link));
     if (reading->open_nodes.count)
         reading->links.list.items[node.link].caller = vec_last(&reading->open_nodes).link;
     if (!json_enter(reader, '{'))
@@ -286,7 +273,8 @@ static strata_error *read_nested_nodes(struct reading *reading, struct json_read
         bool has_child = false;
         if (!json_next_member(reader, &key)) {
             TRY(define_node(reading, node));
-            TRY(idmap_put(&reading->links_by_id, node->id, 0, node->link));
+            if (idtable_get(&reading->links.ids, node->id) == NO_INDEX)
+                TRY(idtable_add(&reading->links.ids, node->id, node->link));
             has_child = --reading->open_nodes.count && json_next_item(reader);
         } else if (bytes_are(key, "children")) {
             has_child = json_enter(reader, '[') && json_next_item(reader);
@@ -313,7 +301,7 @@ static strata_error *read_ticks(struct reading *reading, struct cpuprofile parts
     json_enter(&parts.samples, '[');
     json_enter(&parts.times, '[');
     for (uint32_t i = 0; i < count && json_next_item(&parts.samples); i++) {
-        uint32_t link = idmap_get(&reading->links_by_id, json_index(&parts.samples), 0);
+        uint32_t link = idtable_get(&reading->links.ids, json_index(&parts.samples));
         double delta =
             i < parts.time_count && json_next_item(&parts.times) ? json_number(&parts.times) : 0;
         if (parts.is_nested && i < parts.time_count)
@@ -339,10 +327,10 @@ static strata_error *add_sample(struct reading *reading, uint32_t link, struct s
         if (frame != NO_INDEX && frame == reading->idle_frame && !reading->request->wants_idle &&
             strcmp(reading->request->metric, "cpu") == 0)
             return NULL;
-        TRY(stack_links_place(&reading->links, reading->profile, link, &place));
+        TRY(stack_links_place(&reading->links, reading->importer.profile, link, &place));
     }
     sample.stack = place.stack;
-    return sample.weight ? profile_add_sample(reading->profile, sample, NULL) : NULL;
+    return sample.weight ? importer_sample(&reading->importer, sample) : NULL;
 }
 
 /* A sample lasts until the next. The last lasts to the end, but no longer than the average. */
@@ -354,8 +342,13 @@ static strata_error *add_ticks(struct reading *reading, const struct cpuprofile 
     double mean_us = count > 1 ? (last_us - ticks[0].time_us) / (double)(count - 1) : last_us;
     double end_us = last_us + fmax(0, left_us > 0 ? fmin(left_us, mean_us) : mean_us);
     for (size_t i = 0; i < count; i++) {
+        uint32_t ahead = ticks[MIN(i + 16, count - 1)].link;
+        if (ahead != NO_INDEX) {
+            __builtin_prefetch(&reading->links.list.items[ahead]);
+            __builtin_prefetch(&reading->hits.items[ahead]);
+        }
         struct sample sample = {.time_ns = ms_to_ns(ticks[i].time_us / 1000), .weight = 1};
-        if (reading->profile->weights_are_spans)
+        if (reading->importer.profile->weights_are_spans)
             sample.weight =
                 ms_to_ns((i + 1 < count ? ticks[i + 1].time_us : end_us) / 1000) - sample.time_ns;
         TRY(add_sample(reading, ticks[i].link, sample));
@@ -366,9 +359,10 @@ static strata_error *add_ticks(struct reading *reading, const struct cpuprofile 
 static strata_error *read_all(struct reading *reading)
 {
     const struct cpuprofile *parts = reading->file->state;
-    struct profile *profile = reading->profile;
+    struct profile *profile = reading->importer.profile;
     struct json_reader nodes = parts->nodes;
     TRY(parts->is_nested ? read_nested_nodes(reading, &nodes) : read_listed_nodes(reading, &nodes));
+    TRY(vec_extend(&reading->hits, reading->links.list.count, 0xFF));
     if (nodes.cursor.failed && !notes_find(&reading->file->notes, NOTE_TRUNCATED))
         TRY(notes_add(&reading->file->notes, NOTE_TRUNCATED, "The nodes are damaged at byte %zu.",
                       cursor_offset(&nodes.cursor)));
@@ -398,12 +392,14 @@ static strata_error *read_profile(struct strata_file *file, const struct profile
     TRY(profile_thread(ret, NO_INDEX, UNKNOWN_ID, &thread));
     struct reading reading = {.file = file,
                               .request = request,
-                              .profile = ret,
+                              .importer.profile = ret,
                               .pass = {&file->members.items[0]->blob, request->work, "reading"},
                               .idle_frame = NO_INDEX};
     strata_error *error = read_all(&reading);
+    if (!error)
+        error = importer_flush(&reading.importer);
+    importer_free(&reading.importer);
     stack_links_free(&reading.links);
-    idmap_free(&reading.links_by_id);
     vec_free(&reading.hits);
     vec_free(&reading.open_nodes);
     vec_free(&reading.ticks);

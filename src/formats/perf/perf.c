@@ -319,7 +319,7 @@ static strata_error *end_sample(struct reading *reading)
     TRY(push_inlined(reading, bytes_of("")));
     TRY(push_lone_frame(reading));
     TRY(importer_stack(&reading->importer, INNERMOST_FIRST, &reading->sample.stack));
-    return profile_add_sample(reading->importer.profile, reading->sample, NULL);
+    return importer_sample(&reading->importer, reading->sample);
 }
 
 static strata_error *start_sample(struct reading *reading, const struct perf_heading *heading)
@@ -373,7 +373,8 @@ static strata_error *read_lines(struct reading *reading)
             line_reader_reject(reader);
     }
     TRY(line_reader_finish(reader));
-    return end_sample(reading);
+    TRY(end_sample(reading));
+    return importer_flush(&reading->importer);
 }
 
 static strata_error *read_profile(struct strata_file *file, const struct profile_request *request,

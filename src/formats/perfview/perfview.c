@@ -15,7 +15,7 @@ struct reading {
     strata_error *error;
     struct importer importer;
     struct stack_links links;
-    struct idmap frames_by_id, links_by_id;
+    struct idmap frames_by_id;
     size_t defined_links; /* the others are only named as callers */
 
     unsigned depth;
@@ -98,15 +98,6 @@ static strata_error *read_id(const XML_Char **attributes, const char *name, uint
     return NULL;
 }
 
-static strata_error *link_of(struct reading *reading, uint32_t id, uint32_t *ret)
-{
-    *ret = NO_INDEX;
-    if (id == NO_INDEX)
-        return NULL;
-    TRY(idmap_intern(&reading->links_by_id, id, 0, (uint32_t)reading->links.list.count, ret));
-    return stack_links_extend(&reading->links, (size_t)*ret + 1);
-}
-
 static strata_error *read_stack(struct reading *reading, const XML_Char **attributes)
 {
     uint32_t id, caller, frame_id, link;
@@ -116,8 +107,9 @@ static strata_error *read_stack(struct reading *reading, const XML_Char **attrib
     uint32_t frame = idmap_get(&reading->frames_by_id, frame_id, 0);
     if (id == NO_INDEX || frame == NO_INDEX)
         return error_bad_input("a stack has no id, or names a frame that is not there");
-    TRY(link_of(reading, caller, &caller));
-    TRY(link_of(reading, id, &link));
+    if (caller != NO_INDEX)
+        TRY(stack_links_intern(&reading->links, caller, &caller));
+    TRY(stack_links_intern(&reading->links, id, &link));
     reading->defined_links += reading->links.list.items[link].frame == NO_INDEX;
     reading->links.list.items[link].caller = caller;
     reading->links.list.items[link].frame = frame;
@@ -160,14 +152,14 @@ static strata_error *end_sample(struct reading *reading, struct bytes text)
     if (text.size) {
         TRY(spelled_stack(reading, text, &place));
     } else if (reading->stack_id != NO_INDEX) {
-        uint32_t link = idmap_get(&reading->links_by_id, reading->stack_id, 0);
+        uint32_t link = idtable_get(&reading->links.ids, reading->stack_id);
         if (link == NO_INDEX || reading->links.list.items[link].frame == NO_INDEX)
             return error_bad_input("a sample names a stack that is not there");
         TRY(stack_links_place(&reading->links, reading->importer.profile, link, &place));
     }
     reading->sample.stack = place.stack;
     reading->sample.thread = place.thread;
-    return profile_add_sample(reading->importer.profile, reading->sample, NULL);
+    return importer_sample(&reading->importer, reading->sample);
 }
 
 static strata_error *start_element(struct reading *reading, const char *name,
@@ -249,7 +241,7 @@ static void on_doctype(void *context, const XML_Char *name, const XML_Char *syst
 static strata_error *report_stop(struct reading *reading)
 {
     enum XML_Error code = XML_GetErrorCode(reading->parser);
-    strata_error *error = reading->error;
+    strata_error *error = error_first(importer_flush(&reading->importer), reading->error);
     if (!error)
         error = code == XML_ERROR_NO_MEMORY ? error_no_memory()
                                             : error_bad_input("%s", XML_ErrorString(code));
@@ -279,6 +271,7 @@ static strata_error *parse(struct reading *reading)
         blob_release(&reading->file->members.items[0]->blob, chunk);
         TRY(work_step(reading->work, "reading", done, text.size));
     }
+    TRY(importer_flush(&reading->importer));
     if (reading->defined_links == reading->links.list.count)
         return NULL;
     return notes_add(&reading->file->notes, NOTE_TRUNCATED,
@@ -308,7 +301,6 @@ static strata_error *read_profile(struct strata_file *file, const struct profile
     importer_free(&reading.importer);
     stack_links_free(&reading.links);
     idmap_free(&reading.frames_by_id);
-    idmap_free(&reading.links_by_id);
     buffer_free(&reading.text);
     return error;
 }

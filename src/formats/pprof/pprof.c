@@ -85,7 +85,8 @@ static enum confidence recognise(struct bytes head, bool is_whole)
         return survey.has_types || (!is_whole && survey.size > head.size / 2 && *head.data != '\n')
                    ? LIKELY_THIS_FORMAT
                    : NOT_THIS_FORMAT;
-    return survey.has_types && survey.messages > 3 ? MAYBE_THIS_FORMAT : NOT_THIS_FORMAT;
+    return survey.has_types && (survey.is_cut || survey.messages > 3) ? MAYBE_THIS_FORMAT
+                                                                      : NOT_THIS_FORMAT;
 }
 
 static struct bytes string_at(const Pprof__Profile *message, int64_t index)
@@ -373,7 +374,7 @@ static strata_error *read_sample(struct reading *reading, const Pprof__Sample *m
     TRY(expand(reading, reading->importer.frames.count * sizeof(uint32_t)));
     TRY(importer_stack(&reading->importer, INNERMOST_FIRST, &sample.stack));
     TRY(find_thread(reading, message, &sample.thread));
-    return profile_add_sample(reading->importer.profile, sample, NULL);
+    return importer_sample(&reading->importer, sample);
 }
 
 static strata_error *unpack_sample(struct reading *reading, struct bytes packed, size_t type)
@@ -398,6 +399,7 @@ static strata_error *read_all(struct reading *reading, size_t type)
             TRY(unpack_sample(reading, body, type));
         TRY(pass_reach(&pass, fields.at));
     }
+    TRY(importer_flush(&reading->importer));
     if (!string_at(pprof->message, pprof->message->drop_frames).size)
         return NULL;
     return notes_add(&reading->importer.profile->notes, NOTE_INFO,

@@ -157,7 +157,7 @@ static strata_error *read_samples(struct reading *reading, struct speedscope_tra
             break;
         TRY(importer_stack(&reading->importer, OUTERMOST_FIRST, &sample.stack));
         if (sample.weight)
-            TRY(profile_add_sample(reading->importer.profile, sample, NULL));
+            TRY(importer_sample(&reading->importer, sample));
         TRY(pass_reach(&reading->pass, stacks->cursor.at));
     }
     if (stacks->cursor.failed || (has_weights && json_next_item(weights)))
@@ -196,9 +196,8 @@ static strata_error *advance(struct reading *reading, int64_t *now, int64_t next
     if (!reading->open.count || next <= start)
         return NULL;
     struct stack_place place = vec_last(&reading->open).place;
-    return profile_add_sample(reading->importer.profile,
-                              (struct sample){start, next - start, place.stack, place.thread},
-                              NULL);
+    return importer_sample(&reading->importer,
+                           (struct sample){start, next - start, place.stack, place.thread});
 }
 
 static strata_error *open_frame(struct reading *reading, uint32_t index, uint32_t thread)
@@ -286,6 +285,7 @@ static strata_error *read_all(struct reading *reading)
         if (outline->tracks.items[i].unit == profile->metric.unit)
             TRY(read_track(reading, &outline->tracks.items[i]));
     }
+    TRY(importer_flush(&reading->importer));
     if (!outline->metric && strcmp(profile->metric.name, "cpu") == 0)
         return notes_add(&profile->notes, NOTE_ESTIMATED,
                          "A speedscope file does not say whether threads ran or waited, so this "
