@@ -51,7 +51,7 @@ def scenario_inputs():
     cli.IS_SANITIZED = True  # for the tests' smaller sizes
     subprocess.run, cli.Scenario.setUp = watch_run, watch_set_up
     names = [path.stem for path in sorted((TESTS / "scenarios").glob("test_*.py"))
-             if not re.match("test_(corpus|damage|fuzz|record|resources|view)", path.stem)]
+             if not re.match("test_(corpus|damage|fuzz|limits|record|resources|view)", path.stem)]
     unittest.defaultTestLoader.loadTestsFromNames(names).run(unittest.TestResult())
     subprocess.run, cli.Scenario.setUp = run, set_up
     return contents, patterns

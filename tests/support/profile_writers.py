@@ -129,4 +129,5 @@ def v8heap(program):
     yield heap_writers.compact({**snapshot, "strings": program.names}).encode()
 
 
-WRITERS = folded, perf, pprof, speedscope, cpuprofile, perfview, netperf, v8heap
+WRITERS = {writer.__name__: writer for writer in (folded, perf, pprof, speedscope, cpuprofile,
+                                                  perfview, netperf, v8heap)}
