@@ -9,13 +9,13 @@ from support.toolchain import ROOT, cached, check
 SIZE = 500_000_000
 
 
-def large_log(kind: str) -> Path:
+def large_log(kind: str, size: int = SIZE) -> Path:
     def generate(folder: Path) -> None:
         check("cc", "-O2", "-o", folder / "generate", ROOT / "bench/programs/logs/generate.c")
         with open(folder / "large.log", "wb") as log:
-            subprocess.run([str(folder / "generate"), kind, str(SIZE)], stdout=log, check=True)
+            subprocess.run([str(folder / "generate"), kind, str(size)], stdout=log, check=True)
 
-    return cached(f"large-{kind}", generate) / "large.log"
+    return cached(f"generated-{kind}-{size}", generate) / "large.log"
 
 
 def run() -> Iterator[Comparison]:
