@@ -105,8 +105,10 @@ static int run(const struct command *command, size_t count, const char *const *w
     progress_bar_erase(&invocation.bar);
     if (error) {
         /* Damage in a file is often why the question could not be answered. */
-        if (!query_has(query, "strict"))
-            strata_error_free(query_gather_notes(query));
+        strata_error *refusal = query_gather_notes(query);
+        bool is_outweighed = refusal && error_is(error, STRATA_ERROR_NO_DATA);
+        strata_error_free(is_outweighed ? error : refusal);
+        error = is_outweighed ? refusal : error;
         if (!query->has_written_notes)
             print_notes(&query->notes);
         print_error(error);

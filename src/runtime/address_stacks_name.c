@@ -145,7 +145,10 @@ static bool is_logging_frame(const struct profile *profile, const struct frame *
         if (text_equal_nocase(strset_bytes(&profile->strings, frame->module), bytes_of(modules[i])))
             return true;
     }
-    return frame->kind == FRAME_KERNEL;
+    /* From .NET 9 on, exceptions are dispatched by managed code. */
+    return frame->kind == FRAME_KERNEL ||
+           bytes_start_with(strset_bytes(&profile->strings, frame->name),
+                            "System.Private.CoreLib!System.Runtime.EH.");
 }
 
 static uint32_t with_marks(const struct address_stacks *stacks, uint32_t id)

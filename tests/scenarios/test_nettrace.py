@@ -81,6 +81,24 @@ class Versions(NettraceScenario):
             self.assertEqual(self.exclusive(with_rundown(trace), "--metric", "samples", "--strict"),
                              {"App.Work()": 600})
 
+    def test_a_large_file_reads_the_same_whatever_lies_where_it_is_divided(self):
+        """Its parts start every 32 MiB. Here that is in a payload that holds whole blocks."""
+        decoy = Nettrace()
+        for i in range(900):
+            decoy.sample(i, 1, [SLEEP])
+            decoy.flush()
+        trace = Nettrace()
+        for i in range(700):
+            trace.sample(i * MS, 1, [WORK])
+            trace.event(i * MS, "P", 1, bytes(i % 4) + decoy.build()[:60_000])
+            trace.flush()
+        data = bytearray(with_rundown(trace).build())
+        self.assertEqual(self.exclusive(data, "--metric", "samples", "--strict"),
+                         {"App.Work()": 700})
+        first = data.index(b"EventBlock")
+        data[first - 15] ^= 0xFF
+        self.assertIn(f"bytes {first - 15} to", notes(result("info", self.save(data)), "truncated"))
+
     def test_threads_are_merged_by_time(self):
         trace = Nettrace()
         for tid in (1, 2, 3):
@@ -103,6 +121,24 @@ class Names(NettraceScenario):
                 trace.event((10 * i + 9) * MS, CLR, 144, method)
         self.assertEqual(self.exclusive(trace, "--metric", "samples"),
                          {"Dynamic.First()": 1, "Dynamic.Second()": 2, "Dynamic.Third()": 3})
+
+    def test_the_last_method_at_an_address_is_listed_after_its_unloading(self):
+        trace = Nettrace()
+        for i, name in enumerate(("Old", "New")):
+            method = clr.method(WORK, 0x100, "App", name)
+            trace.event((10 * i + 1) * MS, CLR, 143, method)
+            trace.sample((10 * i + 2) * MS, 1, [WORK])
+            trace.event((10 * i + 3) * MS, CLR, 144, method)
+        trace.sample(14 * MS, 1, [WORK])
+        trace.event(20 * MS, CLR_RUNDOWN, 144, method)
+        self.assertEqual(self.exclusive(trace, "--metric", "samples"),
+                         {"App.Old()": 1, "App.New()": 2})
+
+    def test_an_exception_is_charged_to_the_function_that_threw_it(self):
+        top = rows("top", RECORDED / "events.nettrace", "--metric", "exceptions")
+        self.assertEqual({row["name"]: row["exclusive"] for row in top if row["exclusive"]},
+                         {"Events!EventDemo.Program.ThrowQuota(int32)": 17,
+                          "Events!EventDemo.Program.ThrowState()": 5})
 
     def test_a_module_in_two_cases_is_one_module(self):
         trace = Nettrace()
@@ -259,6 +295,11 @@ class Damage(NettraceScenario):
         self.assertTrue(11399 == totals[0] < totals[1] < totals[2], totals)
         refused = strata("top", self.save(data), "--strict", status=3)
         self.assertEqual(refused.stdout, "")
+
+    def test_strict_names_the_damage_rather_than_the_data_that_it_took(self):
+        trace = Nettrace()
+        trace.block("StackBlock", struct.pack("<3I", 1, 0x7FFFFFF0, 0))
+        self.assertIn("damaged", strata("top", self.save(trace), "--strict", status=3).stderr)
 
     def test_reading_goes_on_after_a_damaged_block(self):
         data = bytearray((RECORDED / "cpu.nettrace").read_bytes())
