@@ -27,7 +27,7 @@ struct unnamed_stack {
 /* Set the first four members and zero the rest. */
 struct address_stacks {
     struct profile *profile;
-    const struct code_map *map;
+    struct code_map *map;
     bool tells_leaves_apart; /* a return address belongs to the line before it */
     bool
         drops_logging_frames; /* the runtime's and the system's, inside the code that it logs for */

@@ -85,6 +85,37 @@ static strata_error *place(struct code_map *map, uint32_t pid, uint64_t start, u
     return tracker_process(map->tracker, pid, &ret->process);
 }
 
+static strata_error *name_method(struct code_map *map, struct method *method)
+{
+    buffer_clear(&map->scratch);
+    write_method_name(&map->scratch, method->names);
+    TRY(buffer_status(&map->scratch));
+    method->name = arena_copy(&map->arena, map->scratch.data, map->scratch.size);
+    return allocated(method->name);
+}
+
+static int by_place_in_file(const void *left, const void *right)
+{
+    return COMPARE((*(struct method *const *)left)->names.data,
+                   (*(struct method *const *)right)->names.data);
+}
+
+strata_error *code_map_name_methods(struct code_map *map, method_list *methods)
+{
+    enum { AHEAD = 4 };
+    if (!methods->count || !map->tracker->trace->keeps_payloads)
+        return NULL;
+    vec_sort(methods, by_place_in_file);
+    struct blob_reading reading = {map->tracker->trace->chunks.items[0].blob};
+    for (size_t i = 0; i < methods->count; i++) {
+        struct bytes later = methods->items[MIN(i + AHEAD, methods->count - 1)]->names;
+        prefetch_bytes(later.data, later.size);
+        TRY(name_method(map, methods->items[i]));
+        blob_read_to(&reading, (size_t)(methods->items[i]->names.data - reading.blob->bytes.data));
+    }
+    return NULL;
+}
+
 static strata_error *read_method(struct code_map *map, const struct event *event,
                                  enum sighting sighting)
 {
@@ -104,6 +135,9 @@ static strata_error *read_method(struct code_map *map, const struct event *event
         latest->until = INT64_MAX;
     struct code_range *open = if_open(latest);
     bool is_same = open && is_alike;
+    /* The last mention is in the rundown, where names lie close together. */
+    if (is_same)
+        map->methods.items[open->item].names = seen.names;
     if (map->wants_il_maps)
         TRY(il_maps_meet_method(&map->il_maps, event->pid, seen.method_id,
                                 is_same ? open->item : range.item));
@@ -112,12 +146,9 @@ static strata_error *read_method(struct code_map *map, const struct event *event
                         &is_new));
     if (!is_new)
         return NULL;
-    buffer_clear(&map->scratch);
-    write_method_name(&map->scratch, seen.names);
-    TRY(buffer_status(&map->scratch));
-    struct method method = {seen.method_id, 0, seen.token, seen.flags,
-                            arena_copy(&map->arena, map->scratch.data, map->scratch.size)};
-    TRY(allocated(method.name));
+    struct method method = {seen.method_id, 0, seen.token, seen.flags, NULL, seen.names};
+    if (!map->tracker->trace->keeps_payloads)
+        TRY(name_method(map, &method));
     TRY(managed_module_index(&map->modules, range.process, seen.module_id, &method.module));
     return vec_push(&map->methods, method);
 }

@@ -32,7 +32,10 @@ struct method {
     uint64_t method_id;
     uint32_t module; /* an index in `modules` */
     uint32_t token, flags;
-    const char *name; /* Type.Method(args) */
+    /* Type.Method(args). Few methods are ever sampled, so where the trace keeps its payloads this
+     * is NULL, and `names` is left there until code_map_name_methods(). */
+    const char *name;
+    struct bytes names;
 };
 
 /* The start of NT paths on one volume, and the drive letter that stands for it. */
@@ -71,6 +74,10 @@ void code_map_init(struct code_map *map, struct process_tracker *tracker);
 struct listener code_map_listener(struct code_map *map);
 MUST_CHECK strata_error *code_map_finish(struct code_map *map);
 void code_map_free(struct code_map *map);
+
+/* Gives these methods their `name`. Reorders the list. */
+typedef VEC(struct method *) method_list;
+MUST_CHECK strata_error *code_map_name_methods(struct code_map *map, method_list *methods);
 
 /* For code_map_finish(): sets the images' `symbols`. */
 void code_map_identify_images(struct code_map *map);

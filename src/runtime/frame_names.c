@@ -11,6 +11,7 @@
 #include "symbols/demangle.h"
 
 enum { MAX_PROBLEM_NOTES = 3 };
+static const uint32_t NOT_NAMED = NO_INDEX - 1;
 
 /* What one image or assembly has to do with the sites. */
 struct owner {
@@ -20,14 +21,15 @@ struct owner {
 };
 
 struct namer {
-    const struct code_map *map;
+    struct code_map *map;
     const struct profile_request *request;
     struct profile *profile;
     struct file_symbols *symbols;
     bool are_leaves_calls; /* an event's innermost managed frame is in a call to the runtime */
 
     VEC(struct owner) images, assemblies;
-    vec_u32 frame_of_method;
+    vec_u32 frame_of_method;    /* NOT_NAMED for those in `methods`, at first */
+    method_list methods;        /* that hold a site */
     struct idmap frame_of_name; /* by where the name is, and the image */
     struct strset image_paths;  /* in lower case, of the images that identify a PDB */
     vec_u32 image_of_path;
@@ -112,9 +114,14 @@ static strata_error *want_from_image(struct namer *namer, const char *path,
 
 static strata_error *want_for_method(struct namer *namer, const struct method *method)
 {
+    uint32_t index = method_index(namer, method);
+    if (namer->frame_of_method.items[index] == NOT_NAMED)
+        return NULL;
+    namer->frame_of_method.items[index] = NOT_NAMED;
+    TRY(vec_push(&namer->methods, &namer->map->methods.items[index]));
     struct owner *owner = &namer->assemblies.items[method->module];
     owner->is_used = owner->symbols.has_recorded_names = owner->symbols.has_methods = true;
-    if (owner->is_sought || !il_maps_have(&namer->map->il_maps, method_index(namer, method)))
+    if (owner->is_sought || !il_maps_have(&namer->map->il_maps, index))
         return NULL;
     owner->is_sought = owner->symbols.has_il_maps = true;
     const struct managed_module *module = &namer->map->modules.list.items[method->module];
@@ -132,7 +139,7 @@ static struct symbol_file *file_of(const struct symbol_search *search)
 static strata_error *name_method(struct namer *namer, const struct method *method, uint32_t *ret)
 {
     uint32_t *known = &namer->frame_of_method.items[method_index(namer, method)];
-    if (*known == NO_INDEX) {
+    if (*known == NOT_NAMED) {
         const struct managed_modules *modules = &namer->map->modules;
         struct frame_text text = {
             .module = bytes_of(managed_module_name(modules, method->module)),
@@ -376,6 +383,7 @@ static strata_error *name_all(struct namer *namer, struct code_site *sites, size
         else if (sites[i].code.image)
             TRY(want_for_image(namer, &sites[i].code));
     }
+    TRY(code_map_name_methods(namer->map, &namer->methods));
     TRY(symbol_store_find(namer->symbols->store, work, &namer->profile->notes));
     for (size_t i = 0; i < count; i++) {
         if (i % 1024 == 0)
@@ -388,7 +396,7 @@ static strata_error *name_all(struct namer *namer, struct code_site *sites, size
     return namer->request->wants_lines ? record_modules(namer) : NULL;
 }
 
-strata_error *name_sites(struct strata_file *file, const struct code_map *map,
+strata_error *name_sites(struct strata_file *file, struct code_map *map,
                          const struct profile_request *request, struct code_site *sites,
                          size_t count, struct profile *profile)
 {
@@ -405,6 +413,7 @@ strata_error *name_sites(struct strata_file *file, const struct code_map *map,
     vec_free(&namer.images);
     vec_free(&namer.assemblies);
     vec_free(&namer.frame_of_method);
+    vec_free(&namer.methods);
     idmap_free(&namer.frame_of_name);
     strset_free(&namer.image_paths);
     vec_free(&namer.image_of_path);

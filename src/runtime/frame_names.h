@@ -13,7 +13,7 @@ struct code_site {
 };
 
 /* Sets each site's frame. Code with no name becomes module!? or, outside every image, ?!0x1234. */
-MUST_CHECK strata_error *name_sites(struct strata_file *file, const struct code_map *map,
+MUST_CHECK strata_error *name_sites(struct strata_file *file, struct code_map *map,
                                     const struct profile_request *request, struct code_site *sites,
                                     size_t count, struct profile *profile);
 
