@@ -6,10 +6,13 @@
 
 #include "base/pages.h"
 
-/* A small map is kept sparse to save probes, and a large one fuller to save memory. */
+/* A small map is kept sparse, to save probes and regrowing, and a large one fuller, to save memory.
+ */
+enum { LEAST_LARGE = 1 << 16 };
+
 static size_t most_keys(size_t capacity)
 {
-    return capacity < 1 << 16 ? capacity / 2 : capacity / 8 * 5;
+    return capacity < LEAST_LARGE ? capacity / 2 : capacity / 8 * 5;
 }
 
 strata_error *idmap_reserve(struct idmap *map, size_t count)
@@ -20,7 +23,7 @@ strata_error *idmap_reserve(struct idmap *map, size_t count)
         return NULL;
     struct idmap larger = {.capacity = 16};
     while (most_keys(larger.capacity) < count)
-        larger.capacity *= 2;
+        larger.capacity *= larger.capacity < LEAST_LARGE ? 4 : 2;
     larger.slots = pages_alloc(larger.capacity, sizeof *larger.slots);
     TRY(allocated(larger.slots));
     larger.seed = (uintptr_t)larger.slots * 0x94D049BB133111EB;

@@ -1,6 +1,7 @@
 #include "base/pages.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 
 enum { HUGE_PAGE_SIZE = 2 << 20 };
@@ -17,4 +18,17 @@ void *pages_alloc(size_t count, size_t size)
         return NULL;
     madvise(memory, total, MADV_HUGEPAGE);
     return memory;
+}
+
+void *pages_grow(void *memory, size_t old_size, size_t size)
+{
+    /* An array that leaps has been sized for its job. One that creeps is remapped, not copied. */
+    if (size < HUGE_PAGE_SIZE || size / 8 < old_size)
+        return realloc(memory, size);
+    void *larger = pages_alloc(size, 1);
+    if (larger && memory) {
+        memcpy(larger, memory, old_size);
+        free(memory);
+    }
+    return larger;
 }

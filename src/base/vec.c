@@ -10,8 +10,7 @@ bool vec_grow(void *items, size_t *capacity, size_t count, size_t extra, size_t 
     size_t wanted = MIN(MAX(count + extra, *capacity + *capacity / 2 + 8), most);
     void *pointer;
     memcpy(&pointer, items, sizeof pointer);
-    /* An array that starts large was sized for its job. One that grows is remapped, not copied. */
-    pointer = pointer ? realloc(pointer, wanted * item_size) : pages_alloc(wanted, item_size);
+    pointer = pages_grow(pointer, *capacity * item_size, wanted * item_size);
     if (!pointer)
         return false;
     memcpy(items, &pointer, sizeof pointer);

@@ -32,7 +32,7 @@ struct trace {
     int64_t sample_interval_ns; /* where the header gives it; otherwise 0 */
     uint32_t stack_frame_cap;   /* the depth at which the recorder cuts stacks, or 0 */
     bool has_kernel_stacks;     /* stacks come as records of their own, after their events */
-    bool keeps_payloads;        /* a payload stays readable for as long as the trace */
+    bool keeps_payloads;        /* payloads lie in the one blob, and last as long */
     uint64_t stored_stacks, stored_frames; /* about so many, where the file has a table of them */
     VEC(const char *) thread_names;        /* where the file lists them apart from its events */
     struct idmap thread_name_ids;
