@@ -55,9 +55,11 @@ static strata_error *place_object(struct grouper *grouper, uint32_t place)
     struct dominator_group *group = &grouper->groups->list.items[index];
     group->amount.count += type->kind == HEAP_ROOT ? 0 : type->scale;
     group->amount.bytes += heap_bytes(grouper->heap, object);
-    if (group->example == NO_INDEX ||
-        tree->retained[place] > dominators_retained(tree, group->example))
+    /* Until all are placed, what a group retains is what its example does. */
+    if (group->example == NO_INDEX || tree->retained[place] > group->amount.retained) {
         group->example = object;
+        group->amount.retained = tree->retained[place];
+    }
 
     /* The root's children are the top of the tree. */
     if (index == parent || tree->ends[place] == place + 1 || place == 0)
@@ -117,6 +119,8 @@ static strata_error *link_children(struct grouper *grouper)
 {
     struct dominator_group *list = grouper->groups->list.items;
     vec_u32 *children = &grouper->groups->children;
+    for (size_t i = 0; i < grouper->groups->list.count; i++)
+        list[i].amount.retained = 0;
     for (uint32_t i = (uint32_t)grouper->groups->list.count - 1; i > 0; i--) {
         list[i].amount.retained += list[i].amount.bytes;
         list[list[i].parent].amount.retained += list[i].amount.retained;
@@ -144,6 +148,7 @@ static strata_error *build(struct grouper *grouper, const struct work *work)
     for (uint32_t place = 0; place < grouper->tree->count; place++) {
         if (place % STEP == 0)
             TRY(work_step(work, "grouping dominators", place, grouper->tree->count));
+        prefetch_amount(grouper->heap, grouper->tree, place);
         TRY(place_object(grouper, place));
     }
     idmap_free(&grouper->child_ids);

@@ -168,6 +168,7 @@ static strata_error *weigh_shapes(struct shaper *shaper)
     const struct heap *heap = shaper->heap;
     TRY(vec_extend(&shaper->covered_ends, strset_count(&heap->type_names), 0));
     for (uint32_t place = 0; place < shaper->tree->count; place++) {
+        prefetch_amount(heap, shaper->tree, place);
         uint32_t object = shaper->tree->objects[place];
         if (!selection_has(shaper->selection, heap, object))
             continue;

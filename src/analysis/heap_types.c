@@ -1,17 +1,11 @@
 #include "analysis/heap_types.h"
 
-enum { PREFETCH_DISTANCE = 16 };
-
 strata_error *heap_type_totals(const struct heap *heap, const struct dominators *tree,
                                const struct heap_selection *selection, type_totals *ret)
 {
     TRY(vec_extend(ret, strset_count(&heap->type_names), 0));
     for (uint32_t place = 0; place < tree->count; place++) {
-        if (tree->count - place > PREFETCH_DISTANCE) {
-            uint32_t later = tree->objects[place + PREFETCH_DISTANCE];
-            __builtin_prefetch(&heap->object_types.items[later]);
-            __builtin_prefetch(&heap->sizes.items[later]);
-        }
+        prefetch_amount(heap, tree, place);
         if (!selection_has(selection, heap, tree->objects[place]))
             continue;
         const struct heap_type *type = heap_type_of(heap, tree->objects[place]);

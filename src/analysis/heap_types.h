@@ -31,6 +31,16 @@ static inline void amount_add(struct heap_amount *sum, struct heap_amount part)
     sum->retained += part.retained;
 }
 
+/* For a loop over places: fetches the type and size of an object a little further on. */
+PREFETCHER void prefetch_amount(const struct heap *heap, const struct dominators *tree,
+                                uint32_t place)
+{
+    enum { DISTANCE = 16 };
+    uint32_t later = tree->objects[MIN(place + DISTANCE, tree->count - 1)];
+    __builtin_prefetch(&heap->object_types.items[later]);
+    __builtin_prefetch(&heap->sizes.items[later]);
+}
+
 /* What an object adds to a group of objects. Go through the group in the order of places, with one
  * `covered_end` that starts at 0, and no object is retained twice. */
 static inline struct heap_amount amount_at(const struct heap *heap, const struct dominators *tree,

@@ -39,6 +39,8 @@ strata_error *heap_add_type(struct heap *heap, struct bytes name, struct bytes m
                             enum heap_type_kind kind, uint32_t *ret)
 {
     struct heap_type type = {.kind = kind, .scale = 1};
+    TRY(check_name(name));
+    TRY(check_name(module));
     TRY(strset_intern(&heap->type_names, name, &type.name));
     TRY(strset_intern(&heap->strings, module, &type.module));
     *ret = (uint32_t)heap->types.count;
@@ -49,6 +51,7 @@ strata_error *heap_intern_type(struct heap *heap, struct bytes name, enum heap_t
                                uint32_t *ret)
 {
     struct heap_type type = {.kind = kind, .scale = 1};
+    TRY(check_name(name));
     TRY(strset_intern(&heap->type_names, name, &type.name));
     uint32_t fresh = (uint32_t)heap->types.count;
     TRY(idmap_intern(&heap->type_ids, type.name, kind, fresh, ret));

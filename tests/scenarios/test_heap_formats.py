@@ -55,6 +55,10 @@ class Gcdump(DamageTest):
             self.assertEqual(amounts(by_type("heap", "types", dump, "--jobs", jobs)["T0"]),
                              (count // 3, sum(range(3, count + 1, 3)), sum(range(3, count + 1))))
 
+    def test_a_name_past_the_limit(self):
+        dump = self.write("a", gcdump([("[.NET Roots]", 0, [1]), ("x" * (2**20 + 1), 8, [])]))
+        self.assertIn("1 MiB", strata("heap", "types", dump, status=3).stderr)
+
     def test_generations(self):
         dump = self.write("a", gcdump(SMALL, segments=[
             (0x1000, 0x4000, 0x4000, 0x3000, 0x2000, 0, 0), (0x4000, 0x5000, 0, 0, 0, 0x5000, 0)]))
@@ -185,6 +189,7 @@ class V8(DamageTest):
                             ("edges", lambda edges: edges[:-3]),
                             ("nodes", lambda nodes: nodes[:-5] + [1.5] * 5),
                             ("strings", lambda strings: strings[:-1]),
+                            ("snapshot", lambda header: {**header, "edge_count": 10**15}),
                             ("snapshot", lambda header: {**header, "node_count": 10**15})):
             snapshot = v8_snapshot(PAGE)
             snapshot[key] = change(snapshot[key])

@@ -326,6 +326,9 @@ static strata_error *note_damage(struct graph_reader *reader, size_t offset)
     else if (heap_object_count(heap) < outline->nodes.claimed_count)
         buffer_printf(cause, "The snapshot has %" PRIu32 " nodes where its header says %" PRIu64,
                       heap_object_count(heap), outline->nodes.claimed_count);
+    else if (heap->references.count < outline->edges.claimed_count)
+        buffer_printf(cause, "The snapshot has %zu edges where its header says %" PRIu64,
+                      heap->references.count, outline->edges.claimed_count);
     return cause->size ? heap_note_incomplete(heap, NOTE_TRUNCATED, buffer_string(cause)) : NULL;
 }
 

@@ -238,6 +238,9 @@ static strata_error *read_header(struct scanner *scanner)
     json_error_t fault;
     json_t *header = json_loadb((const char *)cursor->at, MIN(cursor_left(cursor), MAX_HEADER_SIZE),
                                 JSON_DISABLE_EOF_CHECK, &fault);
+    /* Jansson gives no text for some failures to allocate. */
+    if (!header && (!*fault.text || json_error_code(&fault) == json_error_out_of_memory))
+        return error_no_memory();
     if (!header)
         return error_bad_input("the snapshot's header is cut or damaged at byte %zu: %s",
                                cursor_offset(cursor) + (size_t)fault.position, fault.text);
