@@ -47,6 +47,7 @@ static strata_error *start(struct sampling *sampling)
 {
     struct state *state = sampling->state;
     state->is_counting = strcmp(sampling->profile->metric.name, "objects") == 0;
+    state->types.keeps_spelling = true; /* that of the frames beside them */
     sampling->profile->counter_count = MAX_VARIANTS;
     sampling->stacks.addresses.drops_logging_frames = true;
     return NULL;

@@ -52,7 +52,8 @@ static strata_error *intern_name(struct clr_types *types, struct bytes utf16, ui
     buffer_clear(&types->scratch);
     buffer_utf16(&types->scratch, utf16);
     TRY(buffer_status(&types->scratch));
-    respell(&types->scratch);
+    if (!types->keeps_spelling)
+        respell(&types->scratch);
     return strset_intern(&types->names, buffer_contents(&types->scratch), ret);
 }
 

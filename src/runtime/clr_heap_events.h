@@ -54,6 +54,7 @@ struct clr_types {
     struct strset names;
     struct idmap by_id;
     bool is_frozen; /* ids may be used again from here on, so names are added but not replaced */
+    bool keeps_spelling; /* names stay as the runtime has them */
     struct buffer scratch;
 };
 

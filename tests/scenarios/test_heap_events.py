@@ -58,14 +58,14 @@ class Clr(Scenario):
                                                                     "--jobs", jobs)],
                              list(range(10 * count, 0, -10)))
 
-    def test_allocations_and_heaps_spell_types_alike(self):
+    def test_heaps_respell_types_and_allocations_do_not(self):
         trace = ClrTrace()
         trace.allocate(0x1000, "Map`2[Key[],List`1[Value]]", "Fill")
         trace.snapshot(*leaves("Map`2[Key[],List`1[Value]]", 1))
         path = self.write("a", trace.build())
         self.assertEqual(list(by_type("heap", "types", path)), ["Map<Key[],List<Value>>"])
         self.assertEqual([row["name"] for row in rows("top", path, "-m", "alloc", "--by", "type")],
-                         ["Map<Key[],List<Value>>"])
+                         ["Map`2[Key[],List`1[Value]]"])
 
     def test_choosing_among_snapshots(self):
         trace = ClrTrace(is_etl=True)
