@@ -79,9 +79,6 @@ void code_map_free(struct code_map *map);
 typedef VEC(struct method *) method_list;
 MUST_CHECK strata_error *code_map_name_methods(struct code_map *map, method_list *methods);
 
-/* For code_map_finish(): sets the images' `symbols`. */
-void code_map_identify_images(struct code_map *map);
-
 /* While this number stays the same, so does the meaning of the process's addresses. */
 static inline uint32_t code_map_era(const struct code_map *map, uint32_t process)
 {

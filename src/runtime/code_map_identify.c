@@ -1,5 +1,6 @@
 /* Joins images with the events that identify their symbol files, which may come before or after. */
-#include "runtime/code_map.h"
+#include "base/text.h"
+#include "runtime/code_map_parts.h"
 
 static int compare_places(const struct image_event *a, const struct image_event *b)
 {
@@ -37,7 +38,23 @@ static struct image *image_for(struct code_map *map, const struct pdb_record *re
     return has_before || has_after ? &map->images.items[events[low - has_before].image] : NULL;
 }
 
-void code_map_identify_images(struct code_map *map)
+static strata_error *use_drive_letter(struct code_map *map, struct image *image)
+{
+    struct bytes path = bytes_of(image->path);
+    for (size_t i = 0; i < map->volumes.count; i++) {
+        struct bytes device = map->volumes.items[i].device;
+        if (device.size && path.size > device.size && path.data[device.size] == '\\' &&
+            text_equal_nocase(bytes_at(path.data, device.size), device)) {
+            image->path =
+                arena_printf(&map->arena, "%.*s%s", BYTES_ARGS(map->volumes.items[i].drive),
+                             image->path + device.size);
+            break;
+        }
+    }
+    return allocated(image->path);
+}
+
+strata_error *code_map_identify_images(struct code_map *map)
 {
     if (map->pdb_records.count)
         vec_sort(&map->image_events, by_place_and_time);
@@ -51,6 +68,7 @@ void code_map_identify_images(struct code_map *map)
     }
     for (size_t i = 0; i < map->images.count; i++) {
         struct image *image = &map->images.items[i];
+        TRY(use_drive_letter(map, image));
         uint32_t index =
             image->metadata_id ? idmap_get(&map->metadata_ids, image->metadata_id, 0) : NO_INDEX;
         if (index == NO_INDEX)
@@ -59,4 +77,5 @@ void code_map_identify_images(struct code_map *map)
         image->has_shift = map->metadata.items[index].has_shift;
         image->shift = map->metadata.items[index].shift;
     }
+    return NULL;
 }

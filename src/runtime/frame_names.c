@@ -3,7 +3,6 @@
 #include "runtime/frame_names.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
 #include "base/text.h"
 #include "runtime/file_symbols.h"
@@ -419,31 +418,4 @@ strata_error *name_sites(struct strata_file *file, struct code_map *map,
     vec_free(&namer.image_of_path);
     buffer_free(&namer.text);
     return error;
-}
-
-enum { SHARE_TEXT_SIZE = 16 };
-
-static const char *format_share(double share, char text[SHARE_TEXT_SIZE])
-{
-    if (share < 0.001)
-        return share > 0 ? "under 0.1%" : "none";
-    snprintf(text, SHARE_TEXT_SIZE, "%.3g%%", 100 * share);
-    return text;
-}
-
-strata_error *note_unresolved(const struct code_map *map, double leaf_share, double any_share,
-                              struct notes *notes)
-{
-    const char *advice =
-        "They are runtime stubs or native code, which the recording does not name.";
-    if (map->images.count)
-        advice = "`strata symbols` says what each module needs; --symbols names where to look.";
-    else if (!map->has_rundown)
-        advice = "The trace has no rundown, which names code loaded before or without the JIT; "
-                 "let the recording end by itself.";
-    char leaf[SHARE_TEXT_SIZE], any[SHARE_TEXT_SIZE];
-    return notes_add(
-        notes, NOTE_UNRESOLVED,
-        "Frames with no name are on the stack in %s of the total, and innermost in %s. %s",
-        format_share(any_share, any), format_share(leaf_share, leaf), advice);
 }

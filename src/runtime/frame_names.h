@@ -17,8 +17,4 @@ MUST_CHECK strata_error *name_sites(struct strata_file *file, struct code_map *m
                                     const struct profile_request *request, struct code_site *sites,
                                     size_t count, struct profile *profile);
 
-/* Says how much of the samples' weight has unnamed frames, and why. */
-MUST_CHECK strata_error *note_unresolved(const struct code_map *map, double leaf_share,
-                                         double any_share, struct notes *notes);
-
 #endif

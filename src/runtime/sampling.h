@@ -62,6 +62,9 @@ void sampling_choose(struct sampling *sampling,
                      int64_t choose(struct sampling *sampling, const struct sample *sample,
                                     const int64_t *variants));
 
+/* Once the stacks are named. */
+MUST_CHECK strata_error *sampling_note_quality(const struct sampling *sampling);
+
 /* The stack's innermost frame that is code, or NULL. */
 const struct frame *innermost_code(const struct profile *profile, uint32_t stack);
 

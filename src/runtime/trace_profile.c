@@ -1,7 +1,5 @@
 #include "runtime/trace_profile.h"
 
-#include <inttypes.h>
-
 #include "runtime/sampling.h"
 
 static bool has_metric(const struct sampler *sampler, const char *metric)
@@ -63,59 +61,6 @@ static strata_error *narrow_and_name(struct sampling *sampling, vec_bool *is_nee
     return event_stacks_name(&sampling->stacks, is_needed->items);
 }
 
-struct stack_quality {
-    double total, capped, unnamed_leaf, unnamed_anywhere;
-};
-
-static struct stack_quality measure_quality(const struct sampling *sampling)
-{
-    const struct profile *profile = sampling->profile;
-    const struct frame *frames = profile->frames.items;
-    uint32_t capped_name = strset_find(&profile->strings, bytes_of(CAPPED_STACK_ROOT));
-    struct stack_quality quality = {0};
-    for (size_t i = 0; i < profile->samples.count; i++) {
-        uint32_t stack = profile->samples.items[i].stack,
-                 parent = profile->stacks.items[stack].parent;
-        double weight = (double)profile->samples.items[i].weight;
-        /* Below the addresses there is at most one more frame, for a type or a state. */
-        uint32_t code = parent == EMPTY_STACK ? stack : parent;
-        struct frame_list own = profile_own_frames(profile, code);
-        quality.total += weight;
-        if (!own.count)
-            continue;
-        quality.capped += frames[own.frames[0]].name == capped_name ? weight : 0;
-        if (!address_stacks_has_unnamed(&sampling->stacks.addresses, code))
-            continue;
-        quality.unnamed_anywhere += weight;
-        quality.unnamed_leaf +=
-            frames[own.frames[own.count - 1]].flags & FRAME_UNRESOLVED ? weight : 0;
-    }
-    return quality;
-}
-
-static strata_error *note_quality(const struct sampling *sampling)
-{
-    struct profile *profile = sampling->profile;
-    struct stack_quality quality = measure_quality(sampling);
-    if (quality.capped)
-        TRY(notes_add(&profile->notes, NOTE_CAPPED_STACKS,
-                      "%.0f %s (%.3g%% of the total) are on stacks that the runtime cut at 100 "
-                      "frames. They gather under \"" CAPPED_STACK_ROOT "\", and outer frames' "
-                      "inclusive figures are too low; --repair-stacks infers those frames.",
-                      quality.capped * profile->metric.scale,
-                      profile->metric.unit == UNIT_COUNT ? profile->metric.name
-                                                         : unit_name(profile->metric.unit),
-                      100 * quality.capped / quality.total));
-    if (quality.unnamed_anywhere)
-        TRY(note_unresolved(&sampling->stacks.code, quality.unnamed_leaf / quality.total,
-                            quality.unnamed_anywhere / quality.total, &profile->notes));
-    if (!sampling->unreadable_events)
-        return NULL;
-    return notes_add(&profile->notes, NOTE_TRUNCATED,
-                     "%" PRIu64 " events are damaged or of an unknown layout, and are left out.",
-                     sampling->unreadable_events);
-}
-
 static void expect(void *context, const struct event *event, unsigned tag)
 {
     (void)tag;
@@ -141,7 +86,7 @@ static strata_error *sample(struct sampling *sampling, const struct sampler *sam
     TRY(narrow_and_name(sampling, is_needed));
     if (sampler->refine)
         TRY(sampler->refine(sampling));
-    return note_quality(sampling);
+    return sampling_note_quality(sampling);
 }
 
 strata_error *trace_profile(struct strata_file *file, const struct profile_request *request,

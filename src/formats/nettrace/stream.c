@@ -1,3 +1,4 @@
+/* A nettrace that is still being written: its blocks are scanned as they arrive. */
 #include "formats/nettrace/index.h"
 #include "formats/nettrace/nettrace.h"
 
