@@ -3,11 +3,13 @@
 
 #include "query/file_profile.h"
 #include "query/query.h"
+#include "record/providers.h"
+#include "symbols/search_path.h"
 #include "targets.h"
 
 #define INPUT "input"
 
-enum { MOST_WORDS = 8, MOST_METRICS = 12, MOST_OUTPUT = 16 << 20 };
+enum { MOST_WORDS = 8, MOST_METRICS = 12, MOST_OUTPUT = 16 << 20, MOST_SQL_CHECKS = 20 };
 
 /* Under libFuzzer an input gets one command in so many, chosen by its size, which makes for more
  * inputs a second. A replay runs them all. */
@@ -44,17 +46,26 @@ static strata_error *discard(void *context, struct bytes contents)
     return *total > MOST_OUTPUT ? error_limit("enough output") : NULL;
 }
 
+/* A rule can rightly run for ever. */
+static bool may_go_on(void *context, const char *stage, uint64_t done, uint64_t total)
+{
+    (void)done;
+    (void)total;
+    size_t *checks = context;
+    return strcmp(stage, "running the query") != 0 || ++*checks < MOST_SQL_CHECKS;
+}
+
 static void run(struct workspace *workspace, const struct command *command,
                 const char *const *words)
 {
-    size_t count = 0, written = 0;
+    size_t count = 0, written = 0, checks = 0;
     while (words[count])
         count++;
     struct buffer out = {.drain = discard, .context = &written};
     struct query query;
     query_init(&query, command, workspace);
     query.out = &out;
-    query.work.threads = 1;
+    query.work = (struct work){1, may_go_on, &checks};
     strata_error *error = query_parse(&query, count, words);
     if (error) {
         fprintf(stderr, "%s: %s\n", command->name, strata_error_message(error));
@@ -132,6 +143,44 @@ void fuzz_patterns(struct bytes input)
     for (size_t i = 0; i < COUNT_OF(options); i++)
         run_words(&workspace,
                   (const char *[]){"tree", INPUT, options[i], buffer_string(&text), NULL});
+    buffer_free(&text);
+    workspace_free(&workspace);
+}
+
+/* These two are only parsed, so nothing that they name is opened or asked. */
+static void parse_lists(const char *text)
+{
+    struct providers providers = {0};
+    strata_error_free(providers_parse(&providers, text));
+    strata_error_free(providers_add_for_events(&providers, text));
+    struct notes notes = {0};
+    symbol_places places = {0};
+    strata_error_free(search_path_parse(text, &providers.arena, &notes, &places));
+    vec_free(&places);
+    notes_free(&notes);
+    providers_free(&providers);
+}
+
+void fuzz_options(struct bytes input)
+{
+    static const char *const uses[][2] = {{"check", "--expect"}, {"events", "--where"},
+                                          {"events", "--event"}, {"events", "--thread"},
+                                          {"top", "--after"},    {"top", "--process"}};
+    static const char log[] = "f 0 NATIVE FUNCTION ( UNKNOWN ARGUMENTS ) 0 0\nn 1 0\n"
+                              "m 0 C:\\Shop.exe 0x04710000 1\n"
+                              "f 1 Shop.App::Main static void () 0x008F0050 118 0 1\nn 2 0 1\n"
+                              "c 4100 2\nt 1 0 Order\nn 3 5 1 32 2\ni 10\n! 4100 0x1d41000 3\n"
+                              "z loaded\n";
+    struct workspace workspace = {.is_sealed = true};
+    struct buffer text = {0};
+    buffer_bytes(&text, input);
+    open_input(bytes_of(log), &workspace);
+    if (!workspace.files.count)
+        abort();
+    for (size_t i = 0; i < COUNT_OF(uses); i++)
+        run_words(&workspace,
+                  (const char *[]){uses[i][0], INPUT, uses[i][1], buffer_string(&text), NULL});
+    parse_lists(buffer_string(&text));
     buffer_free(&text);
     workspace_free(&workspace);
 }

@@ -1,8 +1,9 @@
-"""Fuzzes each set of seeds in turn, under ASan and UBSan. Run `make test` first.
+"""Fuzzes each set of seeds, one to a core, under ASan and UBSan. Run `make test` first.
 
-    python3 tests/fuzz/run.py [--seconds 300] [SET...]
+    python3 tests/fuzz/run.py [--seconds 300] [--jobs 2] [SET...]
 
-A set is a format, such as etl, or one of archives, patterns, symbols, names, xpress and ipc.
+A set is a format, such as etl, or one of archives, patterns, options, symbols, names, xpress
+and ipc.
 Everything is kept in build/fuzz. Once a finding is mended, copy it from build/fuzz/findings/TARGET
 to tests/fuzz/findings/TARGET, where the tests replay it.
 """
@@ -11,12 +12,13 @@ import os
 import re
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import seeds
 
 ROOT = seeds.TESTS.parent
 BUILD = ROOT / "build/fuzz"
-OWN_TARGETS = ("patterns", "symbols", "names", "xpress", "ipc")
+OWN_TARGETS = ("patterns", "options", "symbols", "names", "xpress", "ipc")
 
 
 def build():
@@ -50,6 +52,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__,
                                      formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--seconds", type=int, default=300, help="for each set")
+    parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="sets at a time")
     parser.add_argument("--reseed", action="store_true", help="gather the seeds again")
     parser.add_argument("sets", nargs="*", metavar="SET", help="all by default")
     arguments = parser.parse_args()
@@ -59,7 +62,9 @@ def main():
     known = sorted(path.name for path in (BUILD / "seeds").iterdir())
     if set(arguments.sets) - set(known):
         parser.error("the sets are " + ", ".join(known))
-    outcomes = [fuzz(name, arguments.seconds) for name in arguments.sets or known]
+    with ThreadPoolExecutor(arguments.jobs) as pool:
+        outcomes = list(pool.map(lambda name: fuzz(name, arguments.seconds),
+                                 arguments.sets or known))
     return 0 if all(outcomes) else 1
 
 

@@ -21,19 +21,21 @@ MOST_SIZE = 128 << 10
 TRACE_SIZE = 24 << 10  # a cut trace still reads, and small seeds run faster
 SYMBOL_SIGNATURES = (b"Microsoft C/C++ MSF", b"BSJB", b"MZ", b"\x7fELF", b"FFFFFFFF 00 ")
 ARCHIVE_SIGNATURES = (b"PK", b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"MSCF")
-PATTERN_OPTIONS = ("--group", "--fold", "--include", "--exclude")
+SET_OF_OPTION = {**dict.fromkeys(("--group", "--fold", "--include", "--exclude"), "patterns"),
+                 **dict.fromkeys(("--expect", "--where", "--event", "--thread", "--after",
+                                  "--symbols"), "options")}
 
 
 def scenario_inputs():
-    """The contents of their files and standard input, and their patterns."""
-    contents, patterns = set(), set()
+    """The contents of their files and standard input, and their options' values by set."""
+    contents, values = set(), {("options", b"A:0x10:5:k=v;x=\"a,b\",B")}
     run, set_up = subprocess.run, cli.Scenario.setUp
 
     def watch_run(command, **options):
         if isinstance(options.get("input"), bytes):
             contents.add(options["input"][:MOST_SIZE])
-        patterns.update(str(value).encode(errors="surrogateescape")
-                        for option, value in zip(command, command[1:]) if option in PATTERN_OPTIONS)
+        values.update((SET_OF_OPTION[option], str(value).encode(errors="surrogateescape"))
+                      for option, value in zip(command, command[1:]) if option in SET_OF_OPTION)
         # A test may write one path many times.
         keep(Path(word) for word in map(str, command) if "strata-test-" in word)
         return run(command, **options)
@@ -54,7 +56,7 @@ def scenario_inputs():
              if not re.match("test_(corpus|damage|fuzz|limits|record|resources|view)", path.stem)]
     unittest.defaultTestLoader.loadTestsFromNames(names).run(unittest.TestResult())
     subprocess.run, cli.Scenario.setUp = run, set_up
-    return contents, patterns
+    return contents, values
 
 
 def set_of(data):
@@ -74,13 +76,13 @@ def gather(folder):
         (folder / name).mkdir(parents=True, exist_ok=True)
         (folder / name / hashlib.sha1(data).hexdigest()).write_bytes(data)
 
-    contents, patterns = scenario_inputs()
+    contents, values = scenario_inputs()
     for data in contents.union(data[:MOST_SIZE] for _, data in all_fixtures()):
         name = set_of(data)
         if name:
             save(name, data[:TRACE_SIZE] if name in ("etl", "nettrace") else data)
-    for pattern in patterns:
-        save("patterns", pattern)
+    for name, value in values:
+        save(name, value)
     for name in re.findall(rb'"([?_@][^"]+|[^"]+::[^"]+)"',
                            (TESTS / "unit/test_demangle.c").read_bytes()):
         save("names", name)

@@ -109,8 +109,9 @@ fuzz_target *fuzz_target_named(const char *name)
     static const struct {
         const char *name;
         fuzz_target *run;
-    } targets[] = {{"file", fuzz_file},   {"patterns", fuzz_patterns}, {"symbols", fuzz_symbols},
-                   {"names", fuzz_names}, {"xpress", fuzz_xpress},     {"ipc", fuzz_ipc}};
+    } targets[] = {{"file", fuzz_file},      {"patterns", fuzz_patterns}, {"symbols", fuzz_symbols},
+                   {"names", fuzz_names},    {"xpress", fuzz_xpress},     {"ipc", fuzz_ipc},
+                   {"options", fuzz_options}};
     for (size_t i = 0; name && i < COUNT_OF(targets); i++) {
         if (strcmp(targets[i].name, name) == 0)
             return targets[i].run;

@@ -11,6 +11,8 @@ typedef void fuzz_target(struct bytes input);
 void fuzz_file(struct bytes input);
 /* The text of --group, --fold, --include and --exclude. */
 void fuzz_patterns(struct bytes input);
+/* The text of budget rules, tests of fields, scopes, providers and symbol paths. */
+void fuzz_options(struct bytes input);
 /* Any kind of symbol file, or an assembly that holds one. */
 void fuzz_symbols(struct bytes input);
 /* A mangled name. */
