@@ -9,14 +9,16 @@ from harness import STRATA, Comparison, compiler_trace, measure, measure_peer
 from support.toolchain import check, dotnet_tool
 
 
-def check_same_total(ours: Path, theirs: Path) -> None:
-    """A peer that stopped early would look fast."""
-    totals = []
-    for path in ours, theirs:
-        facts = json.loads(check(STRATA, "info", path, "--strict", "--format", "json"))["rows"]
-        totals += [fact["value"] for fact in facts if fact["key"] == "total_wall"]
-    if len(totals) != 2 or not math.isclose(*totals, rel_tol=0.02):
-        raise RuntimeError(f"the two exports differ: their totals are {totals} ms")
+def check_same_length(ours: Path, theirs: Path) -> None:
+    """A peer that stopped early would look fast. The totals cannot be compared, since the peer
+    stretches a sample over the time in which its thread has no others."""
+    def longest_thread(path: Path) -> float:
+        answer = check(STRATA, "top", path, "--by", "thread", "--strict", "--format", "json")
+        return float(json.loads(answer)["rows"][0]["inclusive"])
+
+    lengths = longest_thread(ours), longest_thread(theirs)
+    if not math.isclose(*lengths, rel_tol=0.02):
+        raise RuntimeError(f"the two exports differ: their longest threads take {lengths} ms")
 
 
 def run() -> Iterator[Comparison]:
@@ -32,6 +34,6 @@ def run() -> Iterator[Comparison]:
                        "-o", folder / "ours.json")
         theirs = measure_peer(peer, "convert", trace, "--format", "speedscope",
                               "-o", folder / "theirs")
-        check_same_total(folder / "ours.json", folder / "theirs.speedscope.json")
+        check_same_length(folder / "ours.json", folder / "theirs.speedscope.json")
         yield Comparison("`export --to speedscope`, large nettrace", ours, "dotnet-trace convert",
                          theirs, least_speed=15)
