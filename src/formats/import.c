@@ -1,10 +1,12 @@
 #include "formats/import.h"
 
+#include "base/prefetch.h"
 #include "base/text.h"
 
 void importer_free(struct importer *importer)
 {
     vec_free(&importer->frames);
+    vec_free(&importer->held_frames);
     idmap_free(&importer->frames_by_name);
     idmap_free(&importer->stacks_by_frames);
 }
@@ -135,36 +137,7 @@ strata_error *importer_push(struct importer *importer, uint32_t frame)
     return vec_push(&importer->frames, frame);
 }
 
-strata_error *importer_stack(struct importer *importer, enum frame_order order, uint32_t *ret)
-{
-    uint32_t *frames = importer->frames.items;
-    size_t count = importer->frames.count;
-    importer->frames.count = 0;
-    *ret = EMPTY_STACK;
-    if (!count ||
-        (count == 1 && strcmp(profile_frame_name(importer->profile, *frames), NO_STACK_NAME) == 0))
-        return NULL;
-    for (size_t i = 0; order == INNERMOST_FIRST && i < count / 2; i++) {
-        uint32_t inner = frames[i];
-        frames[i] = frames[count - 1 - i];
-        frames[count - 1 - i] = inner;
-    }
-    struct digest digest = digest_of(bytes_at(frames, count * sizeof *frames), 0);
-    uint32_t fresh = (uint32_t)importer->profile->stacks.count;
-    TRY(idmap_intern(&importer->stacks_by_frames, digest.key, digest.subkey, fresh, ret));
-    if (*ret != fresh)
-        return NULL;
-    return profile_add_stack(importer->profile, EMPTY_STACK, frames, count, ret);
-}
-
-strata_error *importer_sample(struct importer *importer, struct sample sample)
-{
-    __builtin_prefetch(&importer->profile->stacks.items[sample.stack].last_sample);
-    importer->queue[importer->queued++] = sample;
-    return importer->queued == MOST_QUEUED_SAMPLES ? importer_flush(importer) : NULL;
-}
-
-strata_error *importer_flush(struct importer *importer)
+static strata_error *add_queued(struct importer *importer)
 {
     struct profile *profile = importer->profile;
     size_t count = importer->queued;
@@ -177,6 +150,66 @@ strata_error *importer_flush(struct importer *importer)
     for (size_t i = 0; i < count; i++)
         TRY(profile_add_sample(profile, importer->queue[i], NULL));
     return NULL;
+}
+
+static strata_error *enqueue(struct importer *importer, struct sample sample)
+{
+    __builtin_prefetch(&importer->profile->stacks.items[sample.stack].last_sample);
+    importer->queue[importer->queued++] = sample;
+    return importer->queued == MOST_QUEUED_SAMPLES ? add_queued(importer) : NULL;
+}
+
+static strata_error *enqueue_held(struct importer *importer)
+{
+    size_t count = importer->held_frames.count;
+    if (!count)
+        return NULL;
+    importer->held_frames.count = 0;
+    struct sample sample = importer->held_sample;
+    uint32_t fresh = (uint32_t)importer->profile->stacks.count;
+    TRY(idmap_intern(&importer->stacks_by_frames, importer->held_digest.key,
+                     importer->held_digest.subkey, fresh, &sample.stack));
+    if (sample.stack == fresh)
+        TRY(profile_add_stack(importer->profile, EMPTY_STACK, importer->held_frames.items, count,
+                              &sample.stack));
+    return enqueue(importer, sample);
+}
+
+strata_error *importer_sample(struct importer *importer, struct sample sample)
+{
+    TRY(enqueue_held(importer));
+    return enqueue(importer, sample);
+}
+
+strata_error *importer_end_stack(struct importer *importer, enum frame_order order,
+                                 struct sample sample)
+{
+    TRY(enqueue_held(importer));
+    vec_u32 stack = importer->frames;
+    uint32_t *frames = stack.items;
+    importer->frames.count = 0;
+    sample.stack = EMPTY_STACK;
+    if (!stack.count || (stack.count == 1 && strcmp(profile_frame_name(importer->profile, *frames),
+                                                    NO_STACK_NAME) == 0))
+        return enqueue(importer, sample);
+    for (size_t i = 0; order == INNERMOST_FIRST && i < stack.count / 2; i++) {
+        uint32_t inner = frames[i];
+        frames[i] = frames[stack.count - 1 - i];
+        frames[stack.count - 1 - i] = inner;
+    }
+    importer->frames = importer->held_frames;
+    importer->held_frames = stack;
+    importer->held_sample = sample;
+    importer->held_digest = digest_of(bytes_at(frames, stack.count * sizeof *frames), 0);
+    idmap_prefetch(&importer->stacks_by_frames, importer->held_digest.key,
+                   importer->held_digest.subkey);
+    return NULL;
+}
+
+strata_error *importer_flush(struct importer *importer)
+{
+    TRY(enqueue_held(importer));
+    return add_queued(importer);
 }
 
 struct metric imported_metric(const char *name, enum unit unit)

@@ -12,6 +12,9 @@ struct importer {
     struct profile *profile;
     vec_u32 frames; /* the stack being put together */
     struct idmap frames_by_name, stacks_by_frames;
+    vec_u32 held_frames; /* of a sample whose stack has not been looked up yet; or empty */
+    struct digest held_digest;
+    struct sample held_sample;
     struct sample queue[MOST_QUEUED_SAMPLES];
     size_t queued;
 };
@@ -35,13 +38,12 @@ MUST_CHECK strata_error *importer_push(struct importer *importer, uint32_t frame
 
 enum frame_order { OUTERMOST_FIRST, INNERMOST_FIRST };
 
-/* Interns the stack that was put together, and starts an empty one. */
-MUST_CHECK strata_error *importer_stack(struct importer *importer, enum frame_order order,
-                                        uint32_t *ret);
-
-/* Adding a sample to its stack's sum waits twice for memory, so samples are added many at a time.
- * Flush after the last. */
+/* Finding a stack and adding to its sum each wait for memory, so samples reach the profile some
+ * time after they are given. Flush after the last. */
 MUST_CHECK strata_error *importer_sample(struct importer *importer, struct sample sample);
+/* The same on the stack that was put together. Starts an empty one. */
+MUST_CHECK strata_error *importer_end_stack(struct importer *importer, enum frame_order order,
+                                            struct sample sample);
 MUST_CHECK strata_error *importer_flush(struct importer *importer);
 
 /* A metric that a file names itself. Time is weighed in nanoseconds. */

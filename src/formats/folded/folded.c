@@ -96,14 +96,14 @@ static strata_error *add_line(struct importer *importer, struct bytes stack, int
         TRY(importer_frame(importer, name, &frame));
         TRY(importer_push(importer, frame));
     }
-    struct sample sample = {.weight = weight};
-    TRY(importer_stack(importer, OUTERMOST_FIRST, &sample.stack));
-    return profile_add_sample(importer->profile, sample, NULL);
+    return importer_end_stack(importer, OUTERMOST_FIRST, (struct sample){.weight = weight});
 }
 
 /* At the first count with a fraction, the weights so far change to the finer scale. */
-static strata_error *allow_fractions(struct profile *profile)
+static strata_error *allow_fractions(struct importer *importer)
 {
+    struct profile *profile = importer->profile;
+    TRY(importer_flush(importer));
     if (profile->total_magnitude > INT64_MAX / FRACTION_PARTS)
         return error_limit("the counts are too large to have fractions");
     profile->metric.scale = 1.0 / FRACTION_PARTS;
@@ -125,7 +125,7 @@ static strata_error *read_lines(struct line_reader *reader, struct importer *imp
         /* A count alone is an empty stack, but only after the blank that ends the stack. */
         bool is_read = split_line(line, &parts) && (parts.stack.size || *reader->line.data == ' ');
         if (is_read && !parts.is_whole && profile->metric.scale == 1)
-            TRY(allow_fractions(profile));
+            TRY(allow_fractions(importer));
         if (is_read && profile->metric.scale != 1)
             is_read = real_to_weight(parts.real_count * FRACTION_PARTS, &parts.count);
         if (!is_read) {
@@ -138,6 +138,7 @@ static strata_error *read_lines(struct line_reader *reader, struct importer *imp
                              (unsigned long long)reader->number));
     }
     TRY(line_reader_finish(reader));
+    TRY(importer_flush(importer));
     if (stacks > 1 && with_two_counts == stacks)
         return notes_add(&profile->notes, NOTE_INFO,
                          "Every line ends in two numbers, as in a differential file. The second is "

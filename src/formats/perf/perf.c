@@ -318,8 +318,7 @@ static strata_error *end_sample(struct reading *reading)
         return NULL;
     TRY(push_inlined(reading, bytes_of("")));
     TRY(push_lone_frame(reading));
-    TRY(importer_stack(&reading->importer, INNERMOST_FIRST, &reading->sample.stack));
-    return importer_sample(&reading->importer, reading->sample);
+    return importer_end_stack(&reading->importer, INNERMOST_FIRST, reading->sample);
 }
 
 static strata_error *start_sample(struct reading *reading, const struct perf_heading *heading)

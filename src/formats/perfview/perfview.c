@@ -23,6 +23,9 @@ struct reading {
     struct buffer text;
     uint32_t frame_id, stack_id; /* of the element that is open */
     struct sample sample;
+    /* A sample waits while the next is parsed, so that its link has time to come from memory. */
+    struct sample held_sample;
+    uint32_t held_link; /* or NO_INDEX */
 };
 
 static enum confidence recognise(struct bytes head, bool is_whole)
@@ -146,20 +149,45 @@ static strata_error *spelled_stack(struct reading *reading, struct bytes text,
     return NULL;
 }
 
+static strata_error *add_sample(struct reading *reading, struct sample sample,
+                                struct stack_place place)
+{
+    sample.stack = place.stack;
+    sample.thread = place.thread;
+    return importer_sample(&reading->importer, sample);
+}
+
+static strata_error *add_held_sample(struct reading *reading)
+{
+    uint32_t link = reading->held_link;
+    if (link == NO_INDEX)
+        return NULL;
+    reading->held_link = NO_INDEX;
+    struct stack_place place;
+    TRY(stack_links_place(&reading->links, reading->importer.profile, link, &place));
+    return add_sample(reading, reading->held_sample, place);
+}
+
+static strata_error *add_last_samples(struct reading *reading)
+{
+    TRY(add_held_sample(reading));
+    return importer_flush(&reading->importer);
+}
+
 static strata_error *end_sample(struct reading *reading, struct bytes text)
 {
-    struct stack_place place = {EMPTY_STACK, 0};
-    if (text.size) {
+    TRY(add_held_sample(reading));
+    if (text.size || reading->stack_id == NO_INDEX) {
+        struct stack_place place = {EMPTY_STACK, 0};
         TRY(spelled_stack(reading, text, &place));
-    } else if (reading->stack_id != NO_INDEX) {
-        uint32_t link = idtable_get(&reading->links.ids, reading->stack_id);
-        if (link == NO_INDEX || reading->links.list.items[link].frame == NO_INDEX)
-            return error_bad_input("a sample names a stack that is not there");
-        TRY(stack_links_place(&reading->links, reading->importer.profile, link, &place));
+        return add_sample(reading, reading->sample, place);
     }
-    reading->sample.stack = place.stack;
-    reading->sample.thread = place.thread;
-    return importer_sample(&reading->importer, reading->sample);
+    reading->held_link = idtable_get(&reading->links.ids, reading->stack_id);
+    if (reading->held_link == NO_INDEX)
+        return error_bad_input("a sample names a stack that is not there");
+    __builtin_prefetch(&reading->links.list.items[reading->held_link]);
+    reading->held_sample = reading->sample;
+    return NULL;
 }
 
 static strata_error *start_element(struct reading *reading, const char *name,
@@ -241,7 +269,7 @@ static void on_doctype(void *context, const XML_Char *name, const XML_Char *syst
 static strata_error *report_stop(struct reading *reading)
 {
     enum XML_Error code = XML_GetErrorCode(reading->parser);
-    strata_error *error = error_first(importer_flush(&reading->importer), reading->error);
+    strata_error *error = error_first(add_last_samples(reading), reading->error);
     if (!error)
         error = code == XML_ERROR_NO_MEMORY ? error_no_memory()
                                             : error_bad_input("%s", XML_ErrorString(code));
@@ -271,7 +299,7 @@ static strata_error *parse(struct reading *reading)
         blob_release(&reading->file->members.items[0]->blob, chunk);
         TRY(work_step(reading->work, "reading", done, text.size));
     }
-    TRY(importer_flush(&reading->importer));
+    TRY(add_last_samples(reading));
     if (reading->defined_links == reading->links.list.count)
         return NULL;
     return notes_add(&reading->file->notes, NOTE_TRUNCATED,
@@ -294,7 +322,8 @@ static strata_error *read_profile(struct strata_file *file, const struct profile
     struct reading reading = {.file = file,
                               .work = request->work,
                               .parser = XML_ParserCreate("UTF-8"),
-                              .importer.profile = ret};
+                              .importer.profile = ret,
+                              .held_link = NO_INDEX};
     TRY(allocated(reading.parser));
     strata_error *error = parse(&reading);
     XML_ParserFree(reading.parser);

@@ -372,9 +372,8 @@ static strata_error *read_sample(struct reading *reading, const Pprof__Sample *m
             TRY(importer_push(&reading->importer, reading->frames.items[k]));
     }
     TRY(expand(reading, reading->importer.frames.count * sizeof(uint32_t)));
-    TRY(importer_stack(&reading->importer, INNERMOST_FIRST, &sample.stack));
     TRY(find_thread(reading, message, &sample.thread));
-    return importer_sample(&reading->importer, sample);
+    return importer_end_stack(&reading->importer, INNERMOST_FIRST, sample);
 }
 
 static strata_error *unpack_sample(struct reading *reading, struct bytes packed, size_t type)

@@ -155,9 +155,8 @@ static strata_error *read_samples(struct reading *reading, struct speedscope_tra
         }
         if (stacks->cursor.failed)
             break;
-        TRY(importer_stack(&reading->importer, OUTERMOST_FIRST, &sample.stack));
         if (sample.weight)
-            TRY(importer_sample(&reading->importer, sample));
+            TRY(importer_end_stack(&reading->importer, OUTERMOST_FIRST, sample));
         TRY(pass_reach(&reading->pass, stacks->cursor.at));
     }
     if (stacks->cursor.failed || (has_weights && json_next_item(weights)))
