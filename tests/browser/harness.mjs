@@ -50,5 +50,7 @@ export function settled(page) {
       await new Promise((resolve) => setTimeout(() => requestAnimationFrame(resolve)));
       if (performance.now() > deadline) throw new Error("the page is still loading");
     } while (!document.querySelector("main") || document.querySelector("[aria-busy=true]"));
+    // The address is written once the frame is painted.
+    await new Promise((resolve) => setTimeout(resolve));
   });
 }

@@ -1,5 +1,6 @@
 // The page's whole state, kept after the # of its address. Any change draws the page again.
 import { type Options, optionPairs } from "../data/request";
+import { afterPaint } from "./after_paint";
 
 export const SCOPE_KEYS = ["process", "thread", "start", "end", "frames"];
 export const SWITCH_KEYS = ["no-kernel", "repair-stacks", "idle"];
@@ -22,6 +23,8 @@ const WRITE_INTERVAL_MS = 120;
 
 let pendingWrite = 0;
 let lastWrite = 0;
+/** The step that is not yet in the history, or "". */
+let pendingStep = "";
 let state = new URLSearchParams(location.hash.slice(1));
 const listeners: (() => void)[] = [];
 
@@ -64,6 +67,11 @@ export function linkTo(change: Options): string {
   return `#${new URLSearchParams([...optionPairs(change), ...kept])}`;
 }
 
+function recordStep(): void {
+  if (pendingStep) history.pushState(null, "", pendingStep);
+  pendingStep = "";
+}
+
 function adopt(hash: string): void {
   clearTimeout(pendingWrite);
   state = new URLSearchParams(hash.slice(1));
@@ -72,13 +80,15 @@ function adopt(hash: string): void {
 
 /** A step that Back undoes. */
 export function go(change: Options): void {
-  const hash = linkTo(change);
-  history.pushState(null, "", hash);
-  adopt(hash);
+  recordStep();
+  pendingStep = linkTo(change);
+  adopt(pendingStep);
+  afterPaint(recordStep);
 }
 
 /** A small adjustment, such as moving the selection, which Back skips. */
 export function adjust(change: Options): void {
+  recordStep();
   const hash = linkTo(change);
   adopt(hash);
   const write = (): void => {
@@ -94,4 +104,6 @@ export function onUrlChange(listener: () => void): void {
   listeners.push(listener);
 }
 
+// A link that is followed meanwhile wins.
+addEventListener("popstate", () => (pendingStep = ""));
 addEventListener("hashchange", () => adopt(location.hash));

@@ -1,8 +1,9 @@
 import type { VNode } from "preact";
-import { useMemo } from "preact/hooks";
+import { useLayoutEffect, useMemo } from "preact/hooks";
 import { FlameGraph } from "../../charts/flame_graph";
 import { layOutFlame } from "../../charts/flame_model";
 import { Panel } from "../../controls/panel";
+import { paintFirst } from "../../data/client";
 import { type Request, routeOf, withOptions } from "../../data/request";
 import { summaryRow, totalOf } from "../../data/result";
 import { useFile } from "../../data/session";
@@ -43,6 +44,9 @@ export function FlamePanel({ request }: { request: Request }): VNode {
     [result, zoomed],
   );
   const isCurrent = zoomed && answered && routeOf(answered) === routeOf(boxesAt(rootPath));
+  useLayoutEffect(() => {
+    if (isCurrent) paintFirst();
+  }, [zoom.join("\n"), search]);
   return (
     <Panel
       class={isCurrent ? "is-current" : ""}
