@@ -117,12 +117,6 @@ static bool is_formula(struct bytes text)
     return false;
 }
 
-void write_tsv_field(struct buffer *out, struct bytes text)
-{
-    buffer_write(out, "'", is_formula(text));
-    write_plain(out, text);
-}
-
 void write_csv_field(struct buffer *out, struct bytes text)
 {
     bool is_quoted = false;

@@ -11,9 +11,7 @@ void write_plain(struct buffer *out, struct bytes text);
 void write_json_string(struct buffer *out, struct bytes text);
 /* For element content and quoted attributes, in XML and HTML. */
 void write_xml(struct buffer *out, struct bytes text);
-/* In both, what a spreadsheet would take for a formula gets an apostrophe first. TSV is otherwise
- * as write_plain() has it, and CSV is quoted where needed. */
-void write_tsv_field(struct buffer *out, struct bytes text);
+/* Quoted where needed. What a spreadsheet would take for a formula gets an apostrophe first. */
 void write_csv_field(struct buffer *out, struct bytes text);
 
 #endif

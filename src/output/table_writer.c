@@ -13,7 +13,7 @@ static void write_separated_field(struct table_writer *writer, struct bytes text
     if (writer->format == TABLE_CSV)
         write_csv_field(writer->out, text);
     else
-        write_tsv_field(writer->out, text);
+        write_plain(writer->out, text);
 }
 
 static void write_separated(struct table_writer *writer, const struct table *table, size_t first,

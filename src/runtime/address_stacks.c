@@ -61,7 +61,11 @@ static strata_error *start(struct address_stacks *stacks)
     TRY(vec_reserve(&profile->counts, count * profile->counter_count));
     TRY(vec_reserve(&stacks->unnamed, count));
     TRY(idmap_reserve(&stacks->stack_ids, count * 3 / 4));
-    TRY(vec_extend(&stacks->recent, 1 << RECENT_BITS, 0xFF));
+    TRY(vec_extend(&stacks->recent, 1 << RECENT_BITS, 0));
+    /* An empty slot has the address 0, which must not be found in the slot where it belongs. */
+    recent_location(stacks, 0)->key = 1;
+    stacks->earliest_late_ticks = INT64_MAX;
+    stacks->last_ticks = INT64_MIN;
     return vec_push(&stacks->locations, (struct location){0});
 }
 
@@ -102,6 +106,9 @@ strata_error *address_stacks_add(struct address_stacks *stacks, struct raw_stack
     if ((*ret = idmap_get(&stacks->stack_ids, key.key, key.subkey)) != NO_INDEX)
         return NULL;
     TRY(add_new_stack(stacks, raw, setting, ret));
+    if (setting.ticks < stacks->last_ticks)
+        stacks->earliest_late_ticks = MIN(stacks->earliest_late_ticks, setting.ticks);
+    stacks->last_ticks = MAX(stacks->last_ticks, setting.ticks);
     TRY(vec_push(&stacks->unnamed, (struct unnamed_stack){setting.ticks, *ret}));
     return idmap_put(&stacks->stack_ids, key.key, key.subkey, *ret);
 }

@@ -34,6 +34,7 @@ struct address_stacks {
 
     VEC(struct location) locations;
     VEC(struct unnamed_stack) unnamed;
+    int64_t last_ticks, earliest_late_ticks; /* of those; a late one came after a later one */
     struct idmap location_ids, stack_ids;
     VEC(struct idmap_slot) recent; /* of `location_ids`, by a hash of the address */
     vec_u32 missed;

@@ -58,7 +58,8 @@ static strata_error *find_first_sites(void *context, size_t task, unsigned worke
     for (size_t id = task * ITEMS_PER_TASK; id < end; id++) {
         struct code_site site = site_at(naming, id, stacks->locations.items[id].first_ticks);
         bool changes =
-            id != CAPPED_LOCATION && site.code.period.until < vec_last(&stacks->unnamed).ticks;
+            id != CAPPED_LOCATION && (site.code.period.until < stacks->last_ticks ||
+                                      site.code.period.from > stacks->earliest_late_ticks);
         naming->sites.items[id] = site;
         atomic_init(&naming->states.items[id], changes ? CHANGING : UNUSED);
     }

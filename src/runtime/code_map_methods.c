@@ -53,7 +53,7 @@ strata_error *code_map_read_method(struct code_map *map, const struct event *eve
     struct code_range *open = if_open(latest);
     bool is_same = open && is_alike;
     /* The last mention is in the rundown, where names lie close together. */
-    if (is_same)
+    if (is_same && known->names.size == seen.names.size)
         map->methods.items[open->item].names = seen.names;
     if (map->wants_il_maps)
         TRY(il_maps_meet_method(&map->il_maps, event->pid, seen.method_id,

@@ -4,7 +4,7 @@ import json
 import random
 
 from support.cli import FIXTURES, Scenario, notes, result, rows, strata
-from support.heap_writers import amounts, by_type, compact, gcdump, outline, v8_snapshot
+from support.heap_writers import amounts, by_type, compact, gcdump, outline, signed, v8_snapshot
 
 SMALL = [("[.NET Roots]", 0, [1]), ("Holder", 24, [2, 3, 4]),
          ("System.Byte[] (NoPtrs,ElemSize=1)", 100, []),
@@ -54,6 +54,15 @@ class Gcdump(DamageTest):
         for jobs in (1, 3):
             self.assertEqual(amounts(by_type("heap", "types", dump, "--jobs", jobs)["T0"]),
                              (count // 3, sum(range(3, count + 1, 3)), sum(range(3, count + 1))))
+
+    def test_one_damaged_count_among_long_lists_is_no_overlap(self):
+        nodes = [("[.NET Roots]", 0, [1]), ("B", 8, [2])]
+        nodes += [("A", 24, [max(2, min(3999, i + d)) for d in range(-40, 40)])
+                  if i % 4 == 0 else ("L", 8, []) for i in range(2, 4000)]
+        data = bytearray(gcdump(nodes))
+        at = data.index(signed(2 << 1 | 1) + signed(8) + signed(1) + signed(1))
+        data[at + 2:at + 5] = signed(20_000)
+        self.assertIn("damaged", notes(result("heap", "types", self.write("h", data)), "truncated"))
 
     def test_a_name_past_the_limit(self):
         dump = self.write("a", gcdump([("[.NET Roots]", 0, [1]), ("x" * (2**20 + 1), 8, [])]))

@@ -48,11 +48,8 @@ class Names(Scenario):
             for form in ("text", "tsv", "csv"):
                 done = strata(*command.split(), path, "--format", form, status=(0, 2))
                 shown += done.stdout + done.stderr
-                if form == "csv":
-                    cells = sum(csv.reader(io.StringIO(done.stdout)), [])
-                else:
-                    cells = re.split("[\t\n]", done.stdout) if form == "tsv" else []
-                self.assertEqual(list(filter(FORMULA.match, cells)), [], command)
+            cells = sum(csv.reader(io.StringIO(done.stdout)), [])
+            self.assertEqual(list(filter(FORMULA.match, cells)), [], command)
             self.assertIsNone(STEERING.search(shown), command)
             if command not in ("info", "timeline", "top --thread other"):
                 self.assertIn("EVIL\\x1b", shown, command)
@@ -89,14 +86,14 @@ class Names(Scenario):
         path = self.write("t.etl", etl.build())
         self.assertEqual(rows("processes", path)[0]["command_line"], name[:-1] + "\ufffd")
         for form, spelling in dict(text=' =cmd|"x",\\x1b[2J\\n\\t<b>\ufffd',
-                                   tsv='\t\'=cmd|"x",\\x1b[2J\\n\\t<b>\ufffd',
+                                   tsv='\t=cmd|"x",\\x1b[2J\\n\\t<b>\ufffd',
                                    csv=',"\'=cmd|""x"",\\x1b[2J\n\\t<b>\ufffd"').items():
             self.assertIn(spelling, strata("processes", path, "--format", form).stdout)
 
     def test_only_formulas_get_an_apostrophe(self):
         for text, in_tsv, in_csv in (
-                ("+A1", "'+A1", "'+A1"), (" -2+3", "' -2+3", "' -2+3"), ("@f()", "'@f()", "'@f()"),
-                ("＝1", "'＝1", "'＝1"), ('"=1"', "'\"=1\"", '"\'""=1"""'), ("\t=1", "\\t=1", "\\t=1"),
+                ("+A1", "+A1", "'+A1"), (" -2+3", " -2+3", "' -2+3"), ("@f()", "@f()", "'@f()"),
+                ("＝1", "＝1", "'＝1"), ('"=1"', '"=1"', '"\'""=1"""'), ("\t=1", "\\t=1", "\\t=1"),
                 ("a;=1\n=2", "a;=1\\n=2", "\"a;'=1\n'=2\""), ("-1.5", "-1.5", "-1.5"),
                 ("@12", "@12", "@12"), ("a-b", "a-b", "a-b")):
             for form, expected in (("tsv", in_tsv), ("csv", in_csv)):

@@ -134,6 +134,38 @@ class Names(NettraceScenario):
         self.assertEqual(self.exclusive(trace, "--metric", "samples"),
                          {"App.Old()": 1, "App.New()": 2})
 
+    def test_a_sample_that_comes_late_is_named_as_of_its_own_time(self):
+        trace = Nettrace()
+        for ms, name in ((1, "First"), (20, "Second")):
+            trace.event(ms * MS, CLR, 143, clr.method(WORK, 0x100, "App", name))
+            trace.sample((ms + 1) * MS, 1, [WORK])
+        trace.sample(30 * MS, 1, [WORK + 8])
+        trace.sample(31 * MS, 1, [WORK + 8])
+        trace.sample(32 * MS, 1, [WORK])
+        trace.flush()
+        trace.sample(5 * MS, 2, [WORK + 8, WORK + 8])
+        late, trace.events = bytearray(trace.records(trace.events)), []
+        struct.pack_into("<q", late, 4, 200 * MS)
+        trace.block("EventBlock", bytes(late))
+        top = rows("top", self.save(trace), "--metric", "samples")
+        self.assertEqual({row["name"].split("!")[1]: row["exclusive"] for row in top},
+                         {"App.First()": 2, "App.Second()": 4})
+
+    def test_a_rundown_event_that_is_cut_short_leaves_the_name_alone(self):
+        trace, method = Nettrace(), clr.method(WORK, 0x100, "App", "Work")
+        trace.event(1, CLR, 143, method)
+        trace.sample(MS, 1, [WORK])
+        trace.event(2 * MS, CLR_RUNDOWN, 144, method[:36])
+        self.assertEqual(self.exclusive(trace, "--metric", "samples"), {"App.Work()": 1})
+
+    def test_the_lowest_and_highest_addresses_are_like_any_other(self):
+        for pid in (None, 100):
+            trace = Nettrace(6, pid)
+            trace.threads[pid, 1] = 1  # a thread that the file never describes
+            trace.sample(MS, 1, [0, 1, 2**64 - 1])
+            self.assertEqual({row["name"] for row in rows("top", self.save(trace))},
+                             {"?!0x0", "?!0x1", "?!0xffffffffffffffff"})
+
     def test_an_exception_is_charged_to_the_function_that_threw_it(self):
         top = rows("top", RECORDED / "events.nettrace", "--metric", "exceptions")
         self.assertEqual({row["name"]: row["exclusive"] for row in top if row["exclusive"]},

@@ -5,6 +5,7 @@
 #include "base/cursor.h"
 
 enum { PIECE_NODES = 1 << 14, LONG_LIST = 64, PREFETCH_DISTANCE = 16 };
+enum { SLACK = 4 }; /* a damaged count claims references that are not kept */
 
 /* Of a run of nodes. Until it is appended, their `first_references` count from its own start and
  * their `sizes` are not packed. */
@@ -66,7 +67,7 @@ static inline strata_error *read_node(struct node_reader *reader,
         size = count = 0;
     }
     if (count > LONG_LIST &&
-        atomic_fetch_add(&reader->in_long_lists, count) > reader->most_references)
+        atomic_fetch_add(&reader->in_long_lists, count) + count > SLACK * reader->most_references)
         return overlap_error();
     TRY(vec_reserve(&piece->references, count));
     uint32_t *to = piece->references.items + piece->references.count;
