@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 enum { HUGE_PAGE_SIZE = 2 << 20 };
 
@@ -13,8 +14,11 @@ void *pages_alloc(size_t count, size_t size)
         return NULL;
     if (total < HUGE_PAGE_SIZE)
         return malloc(total ? total : 1);
+    /* Aligning the largest gains little, and makes arrays that are walked in step evict each other
+     * from the cache. */
+    size_t alignment = total < 8 * HUGE_PAGE_SIZE ? HUGE_PAGE_SIZE : (size_t)sysconf(_SC_PAGESIZE);
     void *memory;
-    if (posix_memalign(&memory, HUGE_PAGE_SIZE, total))
+    if (posix_memalign(&memory, alignment, total))
         return NULL;
     madvise(memory, total, MADV_HUGEPAGE);
     return memory;
