@@ -17,7 +17,7 @@ def generated_heap(count: int) -> Path:
 
 def run() -> Iterator[Comparison]:
     small = measure(STRATA, "heap", "types", generated_heap(SMALL), runs=3)
-    large = measure(STRATA, "heap", "types", generated_heap(LARGE), runs=1)
+    large = measure(STRATA, "heap", "types", generated_heap(LARGE), runs=3)
     allowance = Cost(small.seconds * LARGE / SMALL, BYTES_EACH * LARGE / 1e6)
     yield Comparison("`heap types`, 100 million objects with two references each", large,
                      f"10 times the time for 10 million, and {BYTES_EACH} bytes an object",

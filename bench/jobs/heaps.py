@@ -7,16 +7,18 @@ from typing import Iterator
 from harness import STRATA, Comparison, measure, measure_peer
 from support.toolchain import ROOT, build_dotnet, cached, check, dotnet_tool, npm_package
 
+SESSIONS = 340_000
+
 
 def object_count(dump: Path) -> int:
     answer = json.loads(check(STRATA, "heap", "types", dump, "--format", "json"))
     return sum(row["count"] for row in answer["rows"])
 
 
-def v8_snapshot() -> Path:
-    return cached("large-snapshot", lambda folder: check(
+def v8_snapshot(sessions: int = SESSIONS) -> Path:
+    return cached(f"snapshot-{sessions}", lambda folder: check(
         "node", "--max-old-space-size=8192", ROOT / "bench/programs/large_snapshot.js",
-        folder / "large.heapsnapshot")) / "large.heapsnapshot"
+        folder / "large.heapsnapshot", str(sessions))) / "large.heapsnapshot"
 
 
 def real_gcdump() -> Path:

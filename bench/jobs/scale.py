@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Iterator
 
 from harness import Comparison
+from jobs.heaps import SESSIONS, v8_snapshot
 from jobs.logs import large_log
 from jobs.traces import against_a_part
 from support.profile_writers import WRITERS, Program
@@ -30,6 +31,7 @@ def run() -> Iterator[Comparison]:
     for kind in "clrprofiler", "cperf", "uprof":
         yield against_a_part(f"`top`, {kind} log", large_log(kind, 10 * LOG_SIZE),
                              large_log(kind, LOG_SIZE))
+    yield against_a_part("`top`, V8 snapshot from Node", v8_snapshot(), v8_snapshot(SESSIONS // 10))
     for kind, stacks in STACKS.items():
-        yield against_a_part(f"`top`, {kind} file", generated(kind, 10 * stacks),
+        yield against_a_part(f"`top`, generated {kind} file", generated(kind, 10 * stacks),
                              generated(kind, stacks))

@@ -14,7 +14,7 @@ GROUPINGS = {
 
 def run() -> Iterator[Comparison]:
     trace = compiler_trace()
-    peer = measure_peer(dotnet_tool("dotnet-trace"), "report", trace, "topN")
+    peer = measure_peer(dotnet_tool("dotnet-trace"), "report", trace, "topN", runs=3)
     top = measure(STRATA, "top", trace)
     name = "dotnet-trace report topN"
     yield Comparison("`top`, large nettrace", top, name, peer, least_speed=60, most_memory=0.1)

@@ -1,4 +1,4 @@
-// Writes a heap snapshot of a server's worth of sessions: node large_snapshot.js OUT
+// Writes a heap snapshot of a server's worth of sessions: node large_snapshot.js OUT SESSIONS
 class Item {
     constructor(/** @type {number} */ id) {
         this.name = `item ${id}`;
@@ -14,7 +14,8 @@ class Session {
     }
 }
 
-const catalogue = Array.from({ length: 100000 }, (_, id) => new Item(id));
+const count = Number(process.argv[3]);
+const catalogue = Array.from({ length: count / 3.4 }, (_, id) => new Item(id));
 const sessions = (globalThis.sessions = new Map());
-for (let id = 0; id < 340000; id++) sessions.set(id, new Session(id, catalogue));
+for (let id = 0; id < count; id++) sessions.set(id, new Session(id, catalogue));
 require("v8").writeHeapSnapshot(process.argv[2]);
