@@ -20,7 +20,7 @@ PREFETCHER void prefetch_bytes(const void *data, size_t size)
 /* Call before each record of a walk, with `*fetched` 0 at first. */
 PREFETCHER void cursor_prefetch(const struct cursor *cursor, size_t *fetched)
 {
-    enum { DISTANCE = 32 * CACHE_LINE_SIZE };
+    enum { DISTANCE = 64 * CACHE_LINE_SIZE };
     size_t offset = cursor_offset(cursor), left = cursor_left(cursor);
     size_t at = *fetched > offset ? *fetched : offset;
     for (size_t goal = offset + (left < DISTANCE ? left : DISTANCE); at < goal;

@@ -6,6 +6,8 @@
 
 enum { MAX_SCHEMAS = 1 << 20 };
 
+const struct event BLANK_EVENT = {.pid = UNKNOWN_ID, .tid = UNKNOWN_ID};
+
 void trace_init(struct trace *trace, const struct trace_decoder *decoder, void *state,
                 struct notes *notes)
 {

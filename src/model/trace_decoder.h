@@ -66,6 +66,8 @@ static inline uint32_t worker_find_schema(const struct scan_worker *worker, stru
 
 MUST_CHECK strata_error *worker_classify(struct scan_worker *worker, uint32_t schema);
 
+extern const struct event BLANK_EVENT;
+
 /* Counts a record. If a listener wants it, gives an event to fill in; otherwise NULL. The event
  * has its time and schema, unknown ids, and zeros elsewhere. */
 MUST_CHECK static inline strata_error *batch_add(struct batch *batch, struct scan_worker *worker,
@@ -81,11 +83,11 @@ MUST_CHECK static inline strata_error *batch_add(struct batch *batch, struct sca
         return NULL;
     TRY(vec_reserve(&batch->events, 1));
     *ret = &batch->events.items[batch->events.count++];
-    **ret = (struct event){.ticks = ticks,
-                           .schema = use->schema,
-                           .tags = use->tags,
-                           .pid = UNKNOWN_ID,
-                           .tid = UNKNOWN_ID};
+    /* Copied, since gcc clears a record of this size with a slow string instruction. */
+    memcpy(*ret, &BLANK_EVENT, sizeof **ret);
+    (*ret)->ticks = ticks;
+    (*ret)->schema = use->schema;
+    (*ret)->tags = use->tags;
     return NULL;
 }
 

@@ -9,21 +9,21 @@ static struct idmap_slot *recent_location(const struct address_stacks *stacks, u
     return &stacks->recent.items[address * 0x9E3779B97F4A7C15 >> (64 - RECENT_BITS)];
 }
 
-static struct idmap_slot location_key(const struct address_stacks *stacks, struct raw_stack raw,
-                                      uint32_t process, size_t frame)
+static struct idmap_slot location_key(const struct address_stacks *stacks,
+                                      const struct raw_stack *raw, uint32_t process, size_t frame)
 {
-    return (struct idmap_slot){load_pointer(raw.frames + frame * raw.frame_size, raw.frame_size),
+    return (struct idmap_slot){load_pointer(raw->frames + frame * raw->frame_size, raw->frame_size),
                                process * 2 + (frame && stacks->tells_leaves_apart)};
 }
 
 /* Most addresses were met a moment ago, and a small table answers for them without a branch. The
  * others wait for memory, and so are fetched together. `ret` is the end of the room for them. */
-static strata_error *find_locations(struct address_stacks *stacks, struct raw_stack raw,
+static strata_error *find_locations(struct address_stacks *stacks, const struct raw_stack *raw,
                                     struct stack_setting setting, uint32_t *ret)
 {
     uint32_t *missed = stacks->missed.items;
     size_t missed_count = 0;
-    for (uint32_t i = 0; i < raw.frame_count; i++) {
+    for (uint32_t i = 0; i < raw->frame_count; i++) {
         struct idmap_slot key = location_key(stacks, raw, setting.process, i);
         const struct idmap_slot *recent = recent_location(stacks, key.key);
         *(ret - 1 - i) = recent->value;
@@ -69,13 +69,13 @@ static strata_error *start(struct address_stacks *stacks)
     return vec_push(&stacks->locations, (struct location){0});
 }
 
-static strata_error *add_new_stack(struct address_stacks *stacks, struct raw_stack raw,
+static strata_error *add_new_stack(struct address_stacks *stacks, const struct raw_stack *raw,
                                    struct stack_setting setting, uint32_t *ret)
 {
     if (!stacks->locations.count)
         TRY(start(stacks));
-    bool is_capped = raw.frame_count == stacks->map->tracker->trace->stack_frame_cap;
-    size_t count = (size_t)raw.frame_count + is_capped;
+    bool is_capped = raw->frame_count == stacks->map->tracker->trace->stack_frame_cap;
+    size_t count = (size_t)raw->frame_count + is_capped;
     TRY(profile_add_blank_stack(stacks->profile, EMPTY_STACK, count, ret));
     TRY(vec_extend(&stacks->missed, count, 0));
     uint32_t *frames =
@@ -84,25 +84,13 @@ static strata_error *add_new_stack(struct address_stacks *stacks, struct raw_sta
     return find_locations(stacks, raw, setting, frames + count);
 }
 
-static struct digest key_of(struct digest frames, struct stack_setting setting)
-{
-    return digest_salted(frames, (uint64_t)setting.process << 32 | setting.era);
-}
-
-void address_stacks_expect(const struct address_stacks *stacks, struct digest frames,
-                           struct stack_setting setting)
-{
-    struct digest key = key_of(frames, setting);
-    idmap_prefetch(&stacks->stack_ids, key.key, key.subkey);
-}
-
-strata_error *address_stacks_add(struct address_stacks *stacks, struct raw_stack raw,
+strata_error *address_stacks_add(struct address_stacks *stacks, const struct raw_stack *raw,
                                  struct stack_setting setting, uint32_t *ret)
 {
     *ret = EMPTY_STACK;
-    if (!raw.frame_count)
+    if (!raw->frame_count)
         return NULL;
-    struct digest key = key_of(raw.digest, setting);
+    struct digest key = stack_key(raw->digest, setting);
     if ((*ret = idmap_get(&stacks->stack_ids, key.key, key.subkey)) != NO_INDEX)
         return NULL;
     TRY(add_new_stack(stacks, raw, setting, ret));

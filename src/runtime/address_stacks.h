@@ -53,10 +53,13 @@ struct raw_stack {
     struct digest digest; /* the same for equal frames */
 };
 
-/* Prefetches for an address_stacks_add() that will come soon. */
-void address_stacks_expect(const struct address_stacks *stacks, struct digest frames,
-                           struct stack_setting setting);
-MUST_CHECK strata_error *address_stacks_add(struct address_stacks *stacks, struct raw_stack raw,
+static inline struct digest stack_key(struct digest frames, struct stack_setting setting)
+{
+    return digest_salted(frames, (uint64_t)setting.process << 32 | setting.era);
+}
+
+MUST_CHECK strata_error *address_stacks_add(struct address_stacks *stacks,
+                                            const struct raw_stack *raw,
                                             struct stack_setting setting, uint32_t *ret);
 
 /* `is_needed` has a flag for each of the profile's stacks, or is NULL for all. The others are

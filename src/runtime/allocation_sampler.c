@@ -161,7 +161,7 @@ static strata_error *handle(void *context, const struct event *event, unsigned t
     TRY(vec_extend(&state->best_variants, process + 1, TICK));
     state->best_variants.items[process] =
         MAX(state->best_variants.items[process], (uint8_t)variant);
-    return sampling_add(sampling, sample);
+    return sampling_add(sampling, &sample);
 }
 
 static int64_t best_weight(struct sampling *sampling, const struct sample *sample,

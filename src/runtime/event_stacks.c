@@ -26,20 +26,6 @@ void event_stacks_listen(struct event_stacks *stacks, struct scan *scan)
         scan_add(scan, kernel_stacks_listener(&stacks->kernel));
 }
 
-static struct raw_stack stack_of(const struct event *event)
-{
-    return (struct raw_stack){event->frames,
-                              event->frame_count,
-                              event->frame_size,
-                              {event->frames_key, event->frames_subkey}};
-}
-
-void event_stacks_expect(const struct event_stacks *stacks, const struct event *event)
-{
-    if (event->frame_count)
-        address_stacks_expect(&stacks->addresses, stack_of(event).digest, stacks->latest);
-}
-
 strata_error *event_stacks_claim(struct event_stacks *stacks, const struct event *event,
                                  uint32_t thread, uint32_t *ret)
 {
@@ -48,7 +34,11 @@ strata_error *event_stacks_claim(struct event_stacks *stacks, const struct event
     if (!event_stacks_are_immediate(stacks))
         return kernel_stacks_claim(&stacks->kernel, event, thread, setting.era, ret);
     stacks->latest = setting;
-    return address_stacks_add(&stacks->addresses, stack_of(event), setting, ret);
+    struct raw_stack raw = {event->frames,
+                            event->frame_count,
+                            event->frame_size,
+                            {event->frames_key, event->frames_subkey}};
+    return address_stacks_add(&stacks->addresses, &raw, setting, ret);
 }
 
 strata_error *event_stacks_join(struct event_stacks *stacks)

@@ -8,6 +8,7 @@
 #ifndef STRATA_RUNTIME_EVENT_STACKS_H
 #define STRATA_RUNTIME_EVENT_STACKS_H
 
+#include "base/prefetch.h"
 #include "runtime/kernel_stacks.h"
 
 /* Must not move. */
@@ -31,7 +32,14 @@ void event_stacks_init(struct event_stacks *stacks, struct strata_file *file,
 void event_stacks_listen(struct event_stacks *stacks, struct scan *scan);
 
 /* For a listener's `expect`. */
-void event_stacks_expect(const struct event_stacks *stacks, const struct event *event);
+PREFETCHER void event_stacks_expect(const struct event_stacks *stacks, const struct event *event)
+{
+    struct digest key =
+        stack_key((struct digest){event->frames_key, event->frames_subkey}, stacks->latest);
+    if (event->frame_count)
+        idmap_prefetch(&stacks->addresses.stack_ids, key.key, key.subkey);
+}
+
 /* `thread` is the event's, from tracker_thread_of(&stacks->tracker, …). */
 MUST_CHECK strata_error *event_stacks_claim(struct event_stacks *stacks, const struct event *event,
                                             uint32_t thread, uint32_t *ret);

@@ -118,7 +118,7 @@ static strata_error *add_lasting(struct sampling *sampling, struct last_sample *
         state->is_cpu && last->sample.variant == MANAGED && processors && running > processors;
     state->has_shared_processors |= shares;
     last->sample.weight = shares ? ns / running * processors : ns;
-    return sampling_add(sampling, last->sample);
+    return sampling_add(sampling, &last->sample);
 }
 
 static strata_error *take_sample(struct sampling *sampling, struct pending_sample sample)
@@ -192,7 +192,7 @@ static strata_error *handle(void *context, const struct event *event, unsigned t
     sample.weight = 1;
     sample.variant = cursor_u32(&in) == TAGGED_MANAGED ? MANAGED : EXTERNAL;
     state->tagged[sample.variant]++;
-    return state->is_counting ? sampling_add(sampling, sample) : take_sample(sampling, sample);
+    return state->is_counting ? sampling_add(sampling, &sample) : take_sample(sampling, sample);
 }
 
 static strata_error *flush(struct sampling *sampling)

@@ -84,7 +84,7 @@ static strata_error *end_wait(struct sampling *sampling, const struct event *eve
     }
     wait->is_open = false;
     wait->sample.weight = is_stated ? llround(stated_ns) : now_ns - wait->sample.time_ns;
-    return sampling_add(sampling, wait->sample);
+    return sampling_add(sampling, &wait->sample);
 }
 
 static strata_error *handle(void *context, const struct event *event, unsigned tag)
@@ -103,7 +103,7 @@ static strata_error *handle(void *context, const struct event *event, unsigned t
     if (tag == EXCEPTION)
         TRY(name_exception(sampling, event, &sample.leaf));
     sample.weight = 1;
-    return sampling_add(sampling, sample);
+    return sampling_add(sampling, &sample);
 }
 
 /* A wait that never ends, as in a deadlock, is the one that matters most. */
@@ -117,7 +117,7 @@ static strata_error *flush(struct sampling *sampling)
             continue;
         unfinished++;
         sample.weight = trace_ns(sampling->trace, sampling->trace->last_ticks) - sample.time_ns;
-        TRY(sampling_add(sampling, sample));
+        TRY(sampling_add(sampling, &sample));
     }
     if (!unfinished)
         return NULL;

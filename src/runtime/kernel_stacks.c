@@ -344,7 +344,7 @@ strata_error *kernel_stacks_join(struct kernel_stacks *stacks, struct address_st
         struct bytes frames = bytes_at(stacks->scratch.items, stacks->scratch.count * 8);
         struct raw_stack raw = {frames.data, (uint32_t)stacks->scratch.count, 8,
                                 digest_of(frames, 0)};
-        TRY(address_stacks_add(out, raw, setting, &ret->items[i]));
+        TRY(address_stacks_add(out, &raw, setting, &ret->items[i]));
     }
     return NULL;
 }

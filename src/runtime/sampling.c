@@ -27,14 +27,14 @@ static strata_error *add_now(struct sampling *sampling, const struct pending_sam
     return profile_add_sample(sampling->profile, sample, variants);
 }
 
-strata_error *sampling_add(struct sampling *sampling, struct pending_sample sample)
+strata_error *sampling_add(struct sampling *sampling, const struct pending_sample *sample)
 {
-    if (sample.weight <= 0)
+    if (sample->weight <= 0)
         return NULL;
     if (event_stacks_are_immediate(&sampling->stacks))
-        return add_now(sampling, &sample);
-    struct sample trial = {.time_ns = sample.time_ns, .weight = sample.weight};
-    return profile_clip_sample(sampling->profile, &trial) ? vec_push(&sampling->pending, sample)
+        return add_now(sampling, sample);
+    struct sample trial = {.time_ns = sample->time_ns, .weight = sample->weight};
+    return profile_clip_sample(sampling->profile, &trial) ? vec_push(&sampling->pending, *sample)
                                                           : NULL;
 }
 

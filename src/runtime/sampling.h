@@ -49,7 +49,8 @@ extern const struct sampler system_sampler, eventpipe_sampler, allocation_sample
 /* A sample at this event, on its thread and stack, with no weight and no leaf yet. */
 MUST_CHECK strata_error *sample_at(struct sampling *sampling, const struct event *event,
                                    struct pending_sample *ret);
-MUST_CHECK strata_error *sampling_add(struct sampling *sampling, struct pending_sample sample);
+MUST_CHECK strata_error *sampling_add(struct sampling *sampling,
+                                      const struct pending_sample *sample);
 /* Adds the samples that waited for their stacks. */
 MUST_CHECK strata_error *sampling_settle(struct sampling *sampling);
 /* A frame of kind FRAME_TYPE or FRAME_PSEUDO. */

@@ -65,7 +65,7 @@ static strata_error *take_sample(struct sampling *sampling, const struct event *
     struct pending_sample sample;
     TRY(sample_at(sampling, event, &sample));
     sample.weight = state->is_counting ? 1 : intervals * state->interval_ns;
-    return sampling_add(sampling, sample);
+    return sampling_add(sampling, &sample);
 }
 
 /* Adds the time since the thread last changed state. */
@@ -88,10 +88,10 @@ static strata_error *change_state(struct sampling *sampling, uint32_t thread, ui
     state->missing_switches += is_gap;
     if (is_gap || was.state == ENDED)
         return NULL;
-    return sampling_add(sampling,
-                        (struct pending_sample){was.since_ns, now_ns - was.since_ns, thread, ticket,
-                                                state->leaves[was.state],
-                                                was.state == RUNNING ? SWITCHED_IN : SWITCHED_OUT});
+    return sampling_add(
+        sampling, &(struct pending_sample){was.since_ns, now_ns - was.since_ns, thread, ticket,
+                                           state->leaves[was.state],
+                                           was.state == RUNNING ? SWITCHED_IN : SWITCHED_OUT});
 }
 
 static strata_error *take_switch(struct sampling *sampling, const struct event *event)
@@ -134,7 +134,7 @@ static strata_error *take_linux_switch(struct sampling *sampling, const struct e
     sample.time_ns = since_ns;
     sample.leaf = state->leaves[BLOCKED];
     sample.variant = SWITCHED_OUT;
-    return sampling_add(sampling, sample);
+    return sampling_add(sampling, &sample);
 }
 
 static void take_interval(struct sampling *sampling, const struct event *event)
