@@ -8,7 +8,8 @@ enum { MOST_NAME_SIZE = 2000, NAME_BYTES_PER_BOX = 25, MOST_SEARCHED_NAMES = 500
 
 struct candidate {
     double width;
-    uint32_t index; /* of a node, or of a row of functions */
+    uint32_t index;   /* of a node, or of a row of functions */
+    const char *name; /* settles a tie between functions, whose rows are in no particular order */
 };
 
 struct choice {
@@ -33,7 +34,9 @@ static double node_width(const struct call_tree *tree, uint32_t node)
 static int widest_first(const void *left, const void *right)
 {
     const struct candidate *a = left, *b = right;
-    return a->width != b->width ? COMPARE(b->width, a->width) : COMPARE(a->index, b->index);
+    if (a->width != b->width)
+        return COMPARE(b->width, a->width);
+    return a->name ? strcmp(a->name, b->name) : COMPARE(a->index, b->index);
 }
 
 /* The core of code's name lies after the module and the namespace, and before the arguments. */
@@ -117,7 +120,8 @@ static strata_error *name_costly_functions(struct choice *choice)
     for (uint32_t row = 0; row < strset_count(&rows->names); row++) {
         double width = function_cost(rows, row, SIDE_NEW) + function_cost(rows, row, SIDE_OLD);
         if (width > 0)
-            TRY(vec_push(&choice->candidates, (struct candidate){width, row}));
+            TRY(vec_push(&choice->candidates,
+                         (struct candidate){width, row, strset_text(&rows->names, row)}));
     }
     vec_sort(&choice->candidates, widest_first);
     for (size_t i = 0; i < MIN(choice->candidates.count, MOST_SEARCHED_NAMES); i++) {

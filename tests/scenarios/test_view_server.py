@@ -118,6 +118,7 @@ class Routes(ServerScenario):
         for route, words, media_type in [
             ("top?file=1&format=csv", ["top", CPU, "--format", "csv"], "text/csv"),
             ("flame?file=1", ["flame", CPU], "image/svg+xml"),
+            ("export?file=1&to=folded", ["export", CPU, "--to", "folded"], "text/plain"),
         ]:
             response = server.get("api/" + route)
             self.assertEqual(response.text, cli.strata(*words).stdout)
