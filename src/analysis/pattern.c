@@ -9,7 +9,8 @@
 
 #include "base/text.h"
 
-enum { MOST_CAPTURES = 10 }; /* $0 to $9 */
+enum { MOST_CAPTURES = 10 };                /* $0 to $9 */
+enum { MOST_BACKTRACKING_KIB = 256 << 10 }; /* PCRE2 itself would allow 20 GB */
 
 /* `place` points into `whole`. */
 static strata_error *mistake(const char *whole, const uint8_t *place, const char *cause)
@@ -79,7 +80,7 @@ static strata_error *compile(const char *whole, struct bytes text, struct buffer
     }
     struct bytes regex =
         is_regex ? bytes_at(text.data + 1, text.size - 1) : buffer_contents(translation);
-    uint32_t flags = PCRE2_CASELESS | PCRE2_DOTALL;
+    uint32_t flags = PCRE2_CASELESS | PCRE2_DOTALL | PCRE2_NEVER_BACKSLASH_C;
     int status;
     PCRE2_SIZE offset;
     pattern->code = pcre2_compile(regex.data, regex.size,
@@ -96,7 +97,8 @@ static strata_error *compile(const char *whole, struct bytes text, struct buffer
         pattern->ascii_code = pcre2_compile(regex.data, regex.size, flags, &status, &offset, NULL);
     /* Where compiling to machine code fails, matching is only slower. */
     pcre2_jit_compile(pattern->code, PCRE2_JIT_COMPLETE);
-    pcre2_jit_compile(pattern->ascii_code, PCRE2_JIT_COMPLETE);
+    if (pattern->ascii_code)
+        pcre2_jit_compile(pattern->ascii_code, PCRE2_JIT_COMPLETE);
     return NULL;
 }
 
@@ -123,6 +125,10 @@ static strata_error *add_entry(struct pattern_list *list, struct bytes entry)
     if (!list->match)
         list->match = pcre2_match_data_create(MOST_CAPTURES, NULL);
     TRY(allocated(list->match));
+    if (!list->limits)
+        list->limits = pcre2_match_context_create(NULL);
+    TRY(allocated(list->limits));
+    pcre2_set_heap_limit(list->limits, MOST_BACKTRACKING_KIB);
     const char *text = arena_copy(&list->arena, entry.data, entry.size);
     TRY(allocated(text));
     return vec_push(&list->patterns, (struct pattern){.text = text, .subject = subject_of(text)});
@@ -191,6 +197,7 @@ void patterns_free(struct pattern_list *list)
     }
     vec_free(&list->patterns);
     pcre2_match_data_free(list->match);
+    pcre2_match_context_free(list->limits);
     arena_free(&list->arena);
 }
 
@@ -202,11 +209,11 @@ strata_error *pattern_match(struct pattern_list *list, size_t index, struct byte
     if (pattern->code) {
         const pcre2_code *code =
             pattern->ascii_code && is_ascii(subject) ? pattern->ascii_code : pattern->code;
-        int status = pcre2_match(code, subject.data, subject.size, 0, 0, list->match, NULL);
+        int status = pcre2_match(code, subject.data, subject.size, 0, 0, list->match, list->limits);
         /* Machine code has only 32 KiB for backtracking, which a long name can use up. */
         if (status == PCRE2_ERROR_JIT_STACKLIMIT)
-            status =
-                pcre2_match(code, subject.data, subject.size, 0, PCRE2_NO_JIT, list->match, NULL);
+            status = pcre2_match(code, subject.data, subject.size, 0, PCRE2_NO_JIT, list->match,
+                                 list->limits);
         if (status == PCRE2_ERROR_NOMEMORY)
             return error_no_memory();
         if (status < PCRE2_ERROR_NOMATCH)

@@ -26,6 +26,7 @@ struct pattern {
 struct pattern_list {
     VEC(struct pattern) patterns;
     struct pcre2_real_match_data_8 *match;
+    struct pcre2_real_match_context_8 *limits;
     struct arena arena;
 };
 

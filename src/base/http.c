@@ -1,5 +1,6 @@
 #include "base/http.h"
 
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -13,7 +14,17 @@ struct http_client {
     CURLM *multi;
     double timeout_seconds;
     struct fetch *fetches[MAX_FETCHES];
+    sigset_t earlier_mask;
 };
+
+/* With CURLOPT_NOSIGNAL, a server that hangs up can raise SIGPIPE, which would end the program. */
+static sigset_t only_sigpipe(void)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, SIGPIPE);
+    return set;
+}
 
 strata_error *http_client_new(double timeout_seconds, struct http_client **ret)
 {
@@ -28,11 +39,14 @@ strata_error *http_client_new(double timeout_seconds, struct http_client **ret)
         client->multi = client->curl.multi_init();
         error = allocated(client->multi);
     }
-    if (error)
+    if (error) {
         free(client);
-    else
-        *ret = client;
-    return error;
+        return error;
+    }
+    sigset_t held_back = only_sigpipe();
+    pthread_sigmask(SIG_BLOCK, &held_back, &client->earlier_mask);
+    *ret = client;
+    return NULL;
 }
 
 static struct fetch *end_fetch(struct http_client *client, size_t slot)
@@ -53,6 +67,10 @@ void http_client_free(struct http_client *client)
             end_fetch(client, slot);
     }
     client->curl.multi_cleanup(client->multi);
+    sigset_t held_back = only_sigpipe();
+    if (!sigismember(&client->earlier_mask, SIGPIPE))
+        sigtimedwait(&held_back, NULL, &(struct timespec){0});
+    pthread_sigmask(SIG_SETMASK, &client->earlier_mask, NULL);
     free(client);
 }
 

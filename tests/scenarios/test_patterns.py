@@ -86,7 +86,8 @@ class Patterns(cli.Scenario):
 
     def test_mistakes_have_a_position(self):
         for option, pattern, position in (("group", "a->b; {%!->c", 7), ("fold", "größe}", 6),
-                                          ("include", "ok;@a(b", 8), ("exclude", "@*", 2)):
+                                          ("include", "ok;@a(b", 8), ("exclude", "@*", 2),
+                                          ("fold", "@a\\Cb", 5)):
             failure = cli.strata("top", "no-such-file", f"--{option}", pattern, status=2)
             self.assertIn(f"--{option}: ", failure.stderr)
             self.assertIn(f"position {position} of '{pattern}'", failure.stderr)
