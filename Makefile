@@ -35,9 +35,11 @@ test:
 	cmake --build build -j $(JOBS)
 	$(CTEST) --test-dir build
 
+# With clang, as under the fuzzer: gcc's checks miss some of what that finds.
 test-sanitized:
 	@scripts/setup build test
-	cmake -S . -B build/sanitized -G Ninja -DSTRATA_TESTS=ON -DSTRATA_SANITIZE=address,undefined
+	cmake -S . -B build/sanitized -G Ninja -DSTRATA_TESTS=ON -DCMAKE_C_COMPILER=clang \
+	  -DSTRATA_SANITIZE=address,undefined
 	cmake --build build/sanitized -j $(JOBS)
 	$(CTEST) --test-dir build/sanitized
 

@@ -159,6 +159,9 @@ strata_error *member_load(struct source *source, struct member *member)
     if (member->size > expansion_limit(member))
         return too_large(member);
     TRY(with_reader(source, member->archive, member, expand));
+    /* Readers add offsets to the start, which even nothing must have. */
+    if (!member->blob.bytes.data)
+        member->blob = (struct blob){bytes_of(""), BLOB_BORROWED};
     member->is_loaded = true;
     member->size = member->blob.bytes.size;
     return NULL;
