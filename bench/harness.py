@@ -15,6 +15,7 @@ from typing import Optional
 from support.toolchain import ROOT, Word, build_dotnet, cached, without_network
 
 STRATA = Path(os.environ.get("STRATA", ROOT / "build/strata"))
+LEAST_SECONDS = 2
 
 
 @dataclass
@@ -35,12 +36,13 @@ class Comparison:
 
 
 def measure(*command: Word, runs: int = 5) -> Cost:
-    """The median of `runs` whole commands, with their output thrown away."""
+    """The median of whole commands, with their output thrown away: `runs` of them, and more of a
+    short one, which varies most, unless `runs` is 1."""
     for word in command:
         if os.path.isfile(word):
             subprocess.run(["cat", str(word)], stdout=subprocess.DEVNULL)  # into the page cache
-    costs = []
-    for _ in range(runs):
+    costs: list[Cost] = []
+    while len(costs) < runs or runs > 1 and sum(cost.seconds for cost in costs) < LEAST_SECONDS:
         # GNU time starts the command, so that its peak does not include this interpreter's.
         with tempfile.NamedTemporaryFile("r") as report:
             words = ["time", "-f", "%M %U %S", "-o", report.name, *map(str, command)]

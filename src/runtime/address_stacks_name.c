@@ -14,13 +14,19 @@ enum site_state { UNUSED, USED, CHANGING };
 #define UNNAMED_BIT 0x80000000U
 #define LOGGING_BIT 0x40000000U
 
+/* What a changing location was last found to hold. It is small, so as to stay in the cache. */
+struct finding {
+    struct period period;
+    uint32_t site; /* 0 at first */
+};
+
 struct naming {
     struct address_stacks *stacks;
     const bool *is_needed;
     VEC(struct code_site) sites;
-    VEC(atomic_uchar) states; /* by location */
-    vec_bool has_changing;    /* by unnamed stack */
-    vec_u32 latest_sites;     /* by location, for those that change; 0 for its first */
+    VEC(atomic_uchar) states;     /* by location */
+    vec_bool has_changing;        /* by unnamed stack */
+    VEC(struct finding) findings; /* by location */
     vec_u32 frame_of_site;
     vec_u32 stack_lengths;
 };
@@ -89,24 +95,38 @@ static strata_error *mark_used_sites(void *context, size_t task, unsigned worker
     return NULL;
 }
 
-/* Replaces a changing location by the site that it was at that time. */
-static strata_error *follow_change(struct naming *naming, int64_t ticks, uint32_t *location)
+static strata_error *follow_change(struct naming *naming, uint32_t location, int64_t ticks)
 {
-    uint32_t *latest = &naming->latest_sites.items[*location];
-    *latest = *latest ? *latest : *location;
-    struct code *was = &naming->sites.items[*latest].code;
-    if (ticks < was->period.from || ticks > was->period.until) {
-        struct code_site site = site_at(naming, *location, ticks);
-        if (was->image == site.code.image && was->method == site.code.method &&
-            was->symbol == site.code.symbol) {
-            was->period = site.code.period;
-        } else {
-            *latest = (uint32_t)naming->sites.count;
-            TRY(vec_push(&naming->sites, site));
-        }
+    struct finding *finding = &naming->findings.items[location];
+    struct code_site site = site_at(naming, location, ticks);
+    *finding = (struct finding){site.code.period, finding->site ? finding->site : location};
+    const struct code *was = &naming->sites.items[finding->site].code;
+    if (was->image != site.code.image || was->method != site.code.method ||
+        was->symbol != site.code.symbol) {
+        finding->site = (uint32_t)naming->sites.count;
+        TRY(vec_push(&naming->sites, site));
     }
-    naming->sites.items[*latest].is_used = true;
-    *location = *latest;
+    naming->sites.items[finding->site].is_used = true;
+    return NULL;
+}
+
+/* Replaces each changing location by the site that it was at the stack's time. */
+static strata_error *settle_changing(struct naming *naming, struct unnamed_stack unnamed)
+{
+    const struct profile *profile = naming->stacks->profile;
+    const atomic_uchar *states = naming->states.items;
+    const struct finding *findings = naming->findings.items;
+    uint32_t *frame = frames_of(profile, unnamed.stack);
+    for (const uint32_t *end = frame + profile->stacks.items[unnamed.stack].depth; frame < end;
+         frame++) {
+        if (atomic_load_explicit(&states[*frame], memory_order_relaxed) != CHANGING)
+            continue;
+        const struct finding *finding = &findings[*frame];
+        if (!finding->site || unnamed.ticks < finding->period.from ||
+            unnamed.ticks > finding->period.until)
+            TRY(follow_change(naming, *frame, unnamed.ticks));
+        *frame = finding->site;
+    }
     return NULL;
 }
 
@@ -117,7 +137,7 @@ static strata_error *find_sites(struct naming *naming, const struct work *work)
     TRY(vec_reserve(&naming->sites, count + count / 8));
     naming->sites.count = count;
     TRY(vec_extend(&naming->states, count, 0));
-    TRY(vec_extend(&naming->latest_sites, count, 0));
+    TRY(vec_extend(&naming->findings, count, 0));
     TRY(vec_extend(&naming->has_changing, stacks->unnamed.count, false));
     TRY(work_each(work, "finding code", task_count(count), find_first_sites, naming));
     TRY(work_each(work, "finding code", task_count(stacks->unnamed.count), mark_used_sites,
@@ -125,14 +145,8 @@ static strata_error *find_sites(struct naming *naming, const struct work *work)
     for (size_t id = CAPPED_LOCATION + 1; id < count; id++)
         naming->sites.items[id].is_used = naming->states.items[id] == USED;
     for (size_t i = 0; i < stacks->unnamed.count; i++) {
-        if (!naming->has_changing.items[i])
-            continue;
-        struct unnamed_stack unnamed = stacks->unnamed.items[i];
-        uint32_t *frames = frames_of(stacks->profile, unnamed.stack);
-        for (uint32_t k = 0; k < stacks->profile->stacks.items[unnamed.stack].depth; k++) {
-            if (naming->states.items[frames[k]] == CHANGING)
-                TRY(follow_change(naming, unnamed.ticks, &frames[k]));
-        }
+        if (naming->has_changing.items[i])
+            TRY(settle_changing(naming, stacks->unnamed.items[i]));
     }
     return NULL;
 }
@@ -236,7 +250,7 @@ strata_error *address_stacks_name(struct address_stacks *stacks, struct strata_f
         error = replace_sites(&naming, request->work);
     vec_free(&naming.states);
     vec_free(&naming.has_changing);
-    vec_free(&naming.latest_sites);
+    vec_free(&naming.findings);
     vec_free(&naming.frame_of_site);
     vec_free(&naming.sites);
     vec_free(&naming.stack_lengths);
